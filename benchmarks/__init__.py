@@ -1,0 +1,1 @@
+"""Speed comparisons, and the plain reference implementations that the tests also use."""

@@ -1,0 +1,1 @@
+"""What users run: the commands, evaluation, training and the app."""
