@@ -114,7 +114,7 @@ def _bush(foliage: Foliage, size: float, age: float) -> None:
     length = internode * nodes / (1 - bare)
     if age < 0.5:
         foliage.petiole_radius *= 1.25
-    stem = _main_stem(body, length, size * body.between(0.028, 0.06) * (0.9 + 0.2 * age), body.between(0.4, 0.7))
+    stem = _main_stem(body, length, size * body.between(0.028, 0.06) * (0.9 + 0.2 * age), body.between(0.3, 0.65))
     opposite = not foliage.pairs and body.chance(0.2)
     if age < 0.6 and body.chance(0.6):
         _cotyledons(foliage, stem, 0.6 * bare, size * body.between(0.35, 0.6))

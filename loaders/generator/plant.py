@@ -49,6 +49,7 @@ def generate_plant(
     stake: bool = False,
     wilt: float = 0.0,
     thickness: float = 0.0,
+    wind: float = 0.0,
     uneven: float = 0.0,
     occlusion: float = 0.0,
     gridded: bool = False,
@@ -66,14 +67,15 @@ def generate_plant(
         stake: Put a cane beside the stem.
         wilt: From 0 to 1: how much the leaves hang and curl.
         thickness: Above 0, leaves are scanned on both sides, this far apart over the median leaf's width.
+        wind: How far the plant's top moved between two merged views, over the median leaf's width.
         uneven: From 0 to 1: how much the density varies over the scan.
         occlusion: From 0 to 1: how much the cameras miss, behind other parts and in holes.
         gridded: Space the points evenly, as thinning on a grid does, and not at random.
     """
     if kind is not None and kind not in KINDS:
         raise unknown_name("kind of plant", kind, KINDS)
-    if points < 1 or not all(value >= 0 for value in (seed, noise, thickness)):
-        raise PhytosegError("A plant needs at least 1 point, and seed, noise and thickness must be 0 or more.")
+    if points < 1 or not all(value >= 0 for value in (seed, noise, thickness, wind)):
+        raise PhytosegError("A plant needs at least 1 point, and seed, noise, thickness and wind must be 0 or more.")
     if not all(0 <= share <= 1 for share in (age or 0, wilt, uneven, occlusion)):
         raise PhytosegError("age, wilt, uneven and occlusion must be from 0 to 1.")
     choosing, growing, potting, scanning = np.random.default_rng(seed).spawn(4)
@@ -97,7 +99,7 @@ def generate_plant(
 
     leaves = leaf_truth(blades)
     leaf_width = float(np.median(leaves["width"]))
-    scanner = Scanner(points, noise * leaf_width, thickness * leaf_width, uneven, occlusion, gridded)
+    scanner = Scanner(points, noise * leaf_width, thickness * leaf_width, wind * leaf_width, uneven, occlusion, gridded)
     name = f"generated-{kind}-{seed}"
     return GeneratedPlant(kind, replace(scanner.scan(surfaces + props, scanning), id=name, plant=name), leaves, **whole)
 
@@ -123,6 +125,7 @@ def random_plant(seed: int, points: int = 20_000, *, pot: bool | None = None) ->
         stake=bool(staked and pot is not False),
         wilt=sometimes(0.2, 0.2, 1),
         thickness=sometimes(0.4, 0.005, 0.05),
+        wind=sometimes(0.15, 0.03, 0.15),
         uneven=sometimes(0.6, 0.1, 0.8),
         occlusion=sometimes(0.5, 0.1, 1),
         gridded=bool(rng.random() < 0.4),

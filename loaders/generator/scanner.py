@@ -18,11 +18,12 @@ FRUIT_COLOURS = ((198, 48, 36), (128, 164, 70), (224, 140, 40))
 
 @dataclass(frozen=True)
 class Scanner:
-    """How a plant is scanned. `generate_plant` explains the settings; here `noise` and `thickness` are in mm."""
+    """How a plant is scanned. `generate_plant` explains the settings; `noise`, `thickness` and `wind` are in mm."""
 
     points: int
     noise: float
     thickness: float
+    wind: float
     uneven: float
     occlusion: float
     gridded: bool
@@ -59,6 +60,10 @@ class Scanner:
         if self.thickness:
             side = (rng.integers(0, 2, self.points) - 0.5) * (labels == LEAF) * self.thickness
             xyz += normal.take(chosen, 0) * (side / (2 * area[chosen]))[:, None]
+        if self.wind:
+            late = (rng.random(self.points) < 0.4) & (labels != BACKGROUND)
+            sway = np.stack([_smooth_field(xyz[late], extent, rng) for _ in range(3)], axis=1)
+            xyz[late] += self.wind * sway * (xyz[late, 2:] / extent)
         xyz += self.noise * rng.standard_normal(xyz.shape, dtype=np.float32)
         shade = 1 + 0.08 * _smooth_field(xyz, extent / 10, rng) + 0.04 * rng.standard_normal(len(xyz), dtype=np.float32)
         rgb = np.clip(_patch_colours(surfaces, rng).take(patch, 0) * shade[:, None], 0, 255).astype(np.uint8)
@@ -75,7 +80,7 @@ class Scanner:
             seen = _visible(xyz, 2 * np.sqrt(area / len(xyz)), round(9 - 6 * self.occlusion), rng)
             seen &= _smooth_field(xyz, extent / 14, rng) < 2.6 - 1.4 * self.occlusion
             rank += 2 * ~seen
-        if self.gridded:
+        if self.gridded and seen.any():
             rows = np.flatnonzero(seen)
             rank[rows[_nearest_to_cell_centres(xyz[rows], 0.9 * np.sqrt(area * seen.mean() / self.points))]] -= 1
         return rng.permutation(np.sort(np.argpartition(rank, self.points - 1)[: self.points]))
