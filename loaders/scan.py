@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,23 @@ from loaders.errors import PhytosegError
 from loaders.organs import ORGAN_CLASSES, ClassOrgans
 
 _PER_POINT = {"rgb": (3,), "normals": (3,), "intensity": (), "labels": (), "instances": ()}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a scan remembers of its file, so that writing it again changes nothing.
+
+    Attributes:
+        columns: For `intensity`, `labels` and `instances`: the name and the type that the file gave each.
+        label_organs: The organ of each raw label value, where the file's convention says so.
+        predicted_classes: The classes that the field `pred_organ` indexes, each with its organs.
+        headers: What only one format can hold, by the format's name: PLY comments, a LAS header.
+    """
+
+    columns: dict[str, tuple[str, np.dtype]] = field(default_factory=dict)
+    label_organs: dict[int, str] = field(default_factory=dict)
+    predicted_classes: ClassOrgans = field(default_factory=dict)
+    headers: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False)
@@ -28,7 +46,9 @@ class Scan:
         crs: The coordinate reference system, as WKT.
         id: The scan's name, unique in its dataset.
         plant: The physical plant, which several scans may share.
-        fields: Every other per-point array, by name.
+        fields: Every other per-point array, by name. Also the file's own `red`, `green` and `blue` where `rgb`
+            had to round them, and its own label column where that has gaps or text.
+        origin: How the scan's file stored it.
     """
 
     xyz: np.ndarray
@@ -44,6 +64,7 @@ class Scan:
     id: str | None = None
     plant: str | None = None
     fields: dict[str, np.ndarray] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         self.xyz = np.asarray(self.xyz, dtype=np.float64)
