@@ -13,11 +13,11 @@ from leaderboard.row import Row
 from loaders.errors import PhytosegError
 
 SUITE = {
-    "conn": "",
-    "soybean": "",
-    "maize": "",
-    "pottedmaize": "",
-    "fieldmaize": "",
+    "conn": "1ee24b721b7dd94e",
+    "soybean": "ce4c98fc19f649f7",
+    "maize": "7a23345aa51fddb7",
+    "pottedmaize": "df05f176190b85ba",
+    "fieldmaize": "7895f4823bc69e60",
 }
 """The benchmarks of the overall rank: the fingerprint of each dataset's test split."""
 
@@ -66,7 +66,8 @@ def boards(rows: Iterable[Row]) -> list[Board]:
     for group in groups.values():
         ranks: list[int | None] = [*_ranks([row.miou for row in group if not row.unranked])]
         ranks += [None] * (len(group) - len(ranks))
-        benchmark = group[0].benchmark
+        # Copies of one dataset under several names share a fingerprint.
+        benchmark = max((row.benchmark for row in group), key=_in_suite)
         found.append(Board(_title(benchmark), benchmark, list(zip(ranks, group, strict=True))))
     place = {fingerprint: position for position, fingerprint in enumerate(SUITE.values())}
     return sorted(found, key=lambda board: (place.get(board.benchmark.fingerprint, len(SUITE)), board.title))

@@ -68,6 +68,7 @@ class Run(BaseModel):
     Attributes:
         seconds: The time spent in the model, without loading or scoring; None for a submission.
         elsewhere: The record was made on another machine and added to this board.
+        notes: What looked wrong in submitted labels.
     """
 
     created: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -76,6 +77,7 @@ class Run(BaseModel):
     hardware: str = ""
     seconds: Amount | None = None
     elsewhere: bool = False
+    notes: list[str] = []
 
 
 class ScanScore(BaseModel):

@@ -127,12 +127,12 @@ def load_result(result_id: str) -> Result:
     return read_result(find_result(result_id))
 
 
-def add_result(path: Path) -> Result:
-    """Copy a record from another machine onto the board, unless the board has it."""
-    result = read_result(path)
-    if result.id not in read_stored().paths:
+def add_result(result: Result) -> bool:
+    """Put a record from another machine on the board, and say whether it was new."""
+    new = result.id not in read_stored().paths
+    if new:
         save_result(result.model_copy(update={"run": result.run.model_copy(update={"elsewhere": True})}))
-    return result
+    return new
 
 
 def remove_result(result_id: str) -> None:
