@@ -5,6 +5,7 @@ from typing import Any
 
 # Imported on first use, since every command starts by importing this package.
 _EXPORTS = {
+    "measure": "hub.traits:measure",
     "evaluate": "hub.evaluation:evaluate",
     "evaluate_predictions": "hub.evaluation:evaluate_predictions",
 }

@@ -1,0 +1,56 @@
+"""The length and diameter of the stem that leads from a plant's foot to the highest point of its stems."""
+
+import numpy as np
+
+from hub.traits.curves import curve_lengths, fit_curves, landmarks, project, routes
+from hub.traits.groups import Groups, norm
+
+FEWEST_POINTS = 12
+MOST_POINTS = 4000
+
+
+def measure_stem(xyz: np.ndarray, up: np.ndarray) -> tuple[float, float]:
+    """(length, diameter) from (N, 3) stem points. The diameter is that of the lowest quarter."""
+    if len(xyz) < FEWEST_POINTS:
+        return np.nan, np.nan
+    ends = xyz[[(xyz @ up).argmin(), (xyz @ up).argmax()]]
+    xyz = np.concatenate([ends, xyz[:: len(xyz) // MOST_POINTS + 1]])
+    curve, gate = _route(xyz)
+    for _ in range(3):
+        along, offsets = project(xyz, np.zeros(len(xyz), np.int64), curve)
+        length, distance = curve_lengths(curve)[0], norm(offsets)
+        near = np.flatnonzero((distance <= gate) & (along > -gate) & (along < length + gate))
+        if len(near) < FEWEST_POINTS:
+            return float(length), np.nan
+        along, radius = along[near] - along[near].min(), float(np.median(distance[near]))
+        span = along.max() + 1e-12
+        smoothing = np.array([max(2 * radius / span, 4 / len(near), 0.04)])
+        curve = fit_curves(xyz[near], Groups(np.zeros(len(near), np.int64), 1), along / span, smoothing)
+        gate = max(2.2 * radius, 0.7 * gate)
+    lowest = near[along <= span / 4]
+    return float(curve_lengths(curve)[0]), _diameter(project(xyz[lowest], np.zeros(len(lowest), np.int64), curve)[1])
+
+
+def _route(xyz: np.ndarray) -> tuple[np.ndarray, float]:
+    """A rough (1, K, 3) line along the stems from row 0 to row 1, and how far from it that stem's points may lie."""
+    rows, nearest, reach = landmarks(xyz, min(128, len(xyz) // 3))
+    marks = Groups(nearest, len(rows)).mean(xyz)
+    _, previous = routes(marks, nearest[1], 2.5 * reach)
+    route = [nearest[0]]
+    while previous[route[-1]] >= 0:
+        route.append(previous[route[-1]])
+    return np.concatenate([xyz[:1], marks[route[1:-1]], xyz[1:2]])[None], 2.5 * reach
+
+
+def _diameter(offsets: np.ndarray) -> float:
+    """Of the circle through (N, 3) offsets from a centre line, which serves a stem scanned from one side too."""
+    if len(offsets) < 6:
+        return np.nan
+    flat = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, 1:]
+    distance = norm(flat)
+    plain = np.median(distance)
+    for _ in range(2):
+        ring = flat[distance <= 1.7 * np.median(distance)]  # without the bases of petioles
+        centre = np.linalg.lstsq(np.column_stack([2 * ring, np.ones(len(ring))]), norm(ring) ** 2)[0][:2]
+        distance = norm(flat - centre)
+    return float(2 * min(np.median(distance), 2 * plain))
