@@ -32,6 +32,21 @@ class ModelEntry:
 
 
 MODELS = {
+    "dgcnn": ModelEntry(
+        "DGCNN with KD-SS",
+        "OmniPlantSeg's pipeline: edge convolutions on sub-samples of 2,048 points that together hold the whole scan.",
+        "models.dgcnn:DGCNN",
+    ),
+    "maspc": ModelEntry(
+        "MASPC_Transform",
+        "A point transformer with a position code, whose attention heads are trained to look at different places.",
+        "models.maspc:MASPC",
+    ),
+    "pointnet2": ModelEntry(
+        "PointNet++",
+        "Multi-scale grouping over four levels: the strongest baseline that both papers share.",
+        "models.pointnet2:PointNet2",
+    ),
     "majority": ModelEntry(
         "Majority class",
         "Calls every point a leaf: the floor that every model must beat.",
