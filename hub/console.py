@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from loaders.datasets.user import current_user
 from loaders.errors import PhytosegError
 from loaders.progress import Progress
 
@@ -31,6 +32,9 @@ def new_command(help: str | None = None) -> typer.Typer:
 
 def run(command: typer.Typer) -> None:
     """Run a command. A user's mistake ends in its message and exit status 2."""
+    from hub.dialogue import TerminalUser
+
+    current_user.set(TerminalUser())
     try:
         command()
     except (PhytosegError, OSError) as error:
