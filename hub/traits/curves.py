@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from hub.traits.groups import Groups, norm
+from hub.traits.groups import Groups, norm, unit
 
 NODES = 24
 _THIRD_DIFFERENCE = np.diff(np.eye(NODES), 3, axis=0)
@@ -26,6 +26,13 @@ def curve_lengths(curves: np.ndarray) -> np.ndarray:
     return norm(np.diff(curves, axis=1)).sum(axis=1)
 
 
+def point_at(curves: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """(..., G, 3) the points at the distances (..., G) along fitted curves, whose nodes are about evenly spaced."""
+    place = along / (curve_lengths(curves) + 1e-30) * (NODES - 1)
+    node, each = np.clip(place, 0, NODES - 2).astype(int), np.arange(len(curves))
+    return curves[each, node] + (place - node)[..., None] * (curves[each, node + 1] - curves[each, node])
+
+
 @njit(cache=True, nogil=True)
 def _normal_equations(
     xyz: np.ndarray, group: np.ndarray, share: np.ndarray, count: int
@@ -43,26 +50,41 @@ def _normal_equations(
     return matrices, sums
 
 
-@njit(cache=True, nogil=True)
 def project(xyz: np.ndarray, group: np.ndarray, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far along its group's curve each point lies (N,), and its offset from it (N, 3). The ends run on straight."""
+    steps = np.diff(curves, axis=1)
+    lengths = norm(steps)
+    return _project(xyz, group, curves, unit(steps), lengths, lengths.cumsum(axis=1) - lengths)
+
+
+@njit(cache=True, nogil=True)
+def _project(
+    xyz: np.ndarray,
+    group: np.ndarray,
+    curves: np.ndarray,
+    tangents: np.ndarray,
+    lengths: np.ndarray,
+    starts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
     along, offsets = np.zeros(len(xyz)), np.zeros((len(xyz), 3))
-    last = curves.shape[1] - 2
+    last = lengths.shape[1] - 1
     for row in range(len(xyz)):
-        curve, nearest, start = curves[group[row]], np.inf, 0.0
+        own, nearest, best, ahead = group[row], np.inf, 0, 0.0
         for node in range(last + 1):
-            ax, ay, az = _step(curve, node, curve, node + 1)
-            px, py, pz = _step(curve, node, xyz, row)
-            squared = ax * ax + ay * ay + az * az + 1e-300
-            free = (ax * px + ay * py + az * pz) / squared
-            share = min(max(free, 0.0), 1.0)
-            distance = (px - share * ax) ** 2 + (py - share * ay) ** 2 + (pz - share * az) ** 2
+            x, y, z = (
+                xyz[row, 0] - curves[own, node, 0],
+                xyz[row, 1] - curves[own, node, 1],
+                xyz[row, 2] - curves[own, node, 2],
+            )
+            free = x * tangents[own, node, 0] + y * tangents[own, node, 1] + z * tangents[own, node, 2]
+            held = min(max(free, 0.0), lengths[own, node])
+            distance = x * x + y * y + z * z + held * (held - 2 * free)
             if distance < nearest:
-                if (node == 0 and free < 0) or (node == last and free > 1):
-                    share = free
-                nearest, along[row] = distance, start + share * np.sqrt(squared)
-                offsets[row, 0], offsets[row, 1], offsets[row, 2] = px - share * ax, py - share * ay, pz - share * az
-            start += np.sqrt(squared)
+                beyond_an_end = (node == 0 and free < 0) or (node == last and free > 0)
+                nearest, best, ahead = distance, node, free if beyond_an_end else held
+        along[row] = starts[own, best] + ahead
+        for axis in range(3):
+            offsets[row, axis] = xyz[row, axis] - curves[own, best, axis] - ahead * tangents[own, best, axis]
     return along, offsets
 
 

@@ -16,9 +16,18 @@ class Groups:
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """(G, ...) means of (N, ...) values; 0 for an empty group."""
+        if values.ndim == 1:
+            return np.bincount(self.of_row, values, len(self)) / np.maximum(self.sizes, 1)
         columns = values.reshape(len(values), -1).T
-        sums = np.array([np.bincount(self.of_row, column, len(self)) for column in columns])
-        return (sums / np.maximum(self.sizes, 1)).T.reshape(len(self), *values.shape[1:])
+        return np.array([self.mean(column) for column in columns]).T.reshape(len(self), *values.shape[1:])
+
+    def median(self, values: np.ndarray) -> np.ndarray:
+        """(G,) the upper medians of (N,) values."""
+        return values[self.ranked(self.order(values), self.sizes // 2)]
+
+    def members(self) -> list[np.ndarray]:
+        """The rows of each group."""
+        return np.split(np.argsort(self.of_row, kind="stable"), self.starts[1:])
 
     def axes(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (N, 3) points about their group's centre, and the (G, 3, 3) covariances."""
@@ -31,7 +40,7 @@ class Groups:
 
     def ranked(self, order: np.ndarray, rank: np.ndarray | int) -> np.ndarray:
         """(G,) the row with this rank in each group, where 0 is the lowest and -1 the highest."""
-        place = np.clip(np.where(np.asarray(rank) < 0, self.sizes + rank, rank), 0, np.maximum(self.sizes - 1, 0))
+        place = np.maximum(np.minimum(rank + self.sizes * (rank < 0), self.sizes - 1), 0)
         return order[np.minimum(self.starts + place, len(order) - 1)]
 
 

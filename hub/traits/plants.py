@@ -4,59 +4,19 @@ Plants that stand apart are found from the gaps between them. Those whose canopi
 feet, which needs the up direction.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from hub.traits.graph import Graph
 from hub.traits.groups import Groups, norm
-from kdss import nearest, voxel_size_for, voxelise
+from kdss import nearest
 
 NO_PLANT = -1
-LINK = 2.5
-"""Nodes are linked up to this many cells apart."""
 SOLID_NODES = 4
 """A smaller clump may be noise, so it does not count towards a plant's extent."""
-
-
-class Graph(NamedTuple):
-    """A cloud thinned to V nodes on a grid of side `cell`, with the (V, k) `neighbours` and `distances` of each."""
-
-    xyz: np.ndarray
-    of_point: np.ndarray
-    is_stem: np.ndarray
-    cell: float
-    neighbours: np.ndarray
-    distances: np.ndarray
-
-    def links(self, among: np.ndarray, costs: np.ndarray | float = 1.0) -> csr_array:
-        """The sparse matrix of the links between the nodes in the mask `among`."""
-        linked = (self.distances <= LINK * self.cell) & among[:, None] & among[self.neighbours]
-        starts = np.append(0, np.cumsum(linked.sum(axis=1)))
-        values = ((self.distances + 1e-12) * costs)[linked]
-        return csr_array((values, self.neighbours[linked], starts), shape=(len(among), len(among)))
-
-    def clumps(self, among: np.ndarray) -> np.ndarray:
-        """(V,) connected components. Each node outside the mask `among` is one of its own."""
-        return connected_components(self.links(among), directed=False)[1]
-
-
-def build_graph(xyz: np.ndarray, is_stem: np.ndarray, nodes: float) -> Graph:
-    """Thin (N, 3) points to about `nodes` nodes. No node mixes stem with other organs."""
-    cell = voxel_size_for(xyz, max(nodes, 1))
-    of_point, parts, stem_nodes = np.empty(len(xyz), np.int64), [np.empty((0, 3))], 0
-    for rows in (np.flatnonzero(is_stem), np.flatnonzero(~is_stem)):
-        if len(rows):
-            voxels = voxelise(xyz[rows], cell)
-            of_point[rows] = voxels.of_point + len(parts[-1])
-            parts.append(voxels.centroids)
-            stem_nodes += len(voxels.centroids) * is_stem[rows[0]]
-    centres = np.concatenate(parts)
-    neighbours = nearest(centres, centres, 10)[:, 1:]
-    distances = norm(centres[neighbours] - centres[:, None])
-    return Graph(centres, of_point, np.arange(len(centres)) < stem_nodes, cell, neighbours, distances)
 
 
 def find_stands(graph: Graph, leaf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,9 +59,10 @@ def _join_near_clumps(xyz: np.ndarray, clump: np.ndarray, solid: np.ndarray) -> 
     candidates = np.unique(clump[solid])
     if len(candidates) < 2:
         return clump
-    reaches = 0.35 * _diameters(xyz, clumps) + 1e-12
+    diameters = _diameters(xyz, clumps) + 1e-12
+    reaches = np.maximum(0.35 * diameters, np.minimum(diameters, 0.1 * diameters.max()))
     joined, tree = np.arange(len(clumps)), KDTree(xyz)
-    members = np.split(np.argsort(clump, kind="stable"), clumps.starts[1:])
+    members = clumps.members()
     for own in candidates[np.argsort(reaches[candidates], kind="stable")[:-1]]:
         points, reach = xyz[members[own]], reaches[own]
         centre = points.mean(axis=0)
@@ -113,25 +74,43 @@ def _join_near_clumps(xyz: np.ndarray, clump: np.ndarray, solid: np.ndarray) -> 
     return np.unique(joined, return_inverse=True)[1][clump]
 
 
-def split_stands(graph: Graph, stand: np.ndarray, solid: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """Each node's plant or NO_PLANT. A stand with several feet is shared among them along its stems."""
-    height = graph.xyz @ up
-    plant, count = stand.copy(), stand.max() + 1
-    stands = [np.flatnonzero(stand == index) for index in range(count)]
-    low, tall = np.zeros(len(stand), dtype=bool), np.zeros(count)
-    for index, nodes in enumerate(stands):
-        stems = nodes[graph.is_stem[nodes] & solid[nodes]]
-        if len(stems):
-            floor = height[stems].min()
-            tall[index] = height[nodes[solid[nodes]]].max() - floor
-            low[stems] = height[stems] < floor + 0.3 * tall[index]
+def sound_stems(graph: Graph, plant: np.ndarray, piece: np.ndarray) -> np.ndarray:
+    """(V,) the stem nodes that are in no speck, judged by the largest `piece` of stem in their plant."""
+    sizes = np.bincount(piece)[piece] * graph.is_stem
+    largest = np.zeros(plant.max() + 2, int)
+    np.maximum.at(largest, plant, sizes)
+    return graph.is_stem & (sizes >= np.minimum(np.maximum(largest / 25, 3), largest)[plant])
+
+
+def guess_plants(graph: Graph, stand: np.ndarray, piece: np.ndarray) -> np.ndarray:
+    """Each node's plant before up is known, on the guess that each large `piece` of stem is one."""
+
+    def large_pieces(nodes: np.ndarray) -> list[np.ndarray]:
+        stems = nodes[graph.is_stem[nodes]]
+        sizes = np.bincount(piece[stems], minlength=1)
+        return [stems[piece[stems] == name] for name in np.flatnonzero(sizes >= max(sizes.max() / 4, 8))]
+
+    return _divide(graph, stand, large_pieces)
+
+
+def split_stands(graph: Graph, stand: np.ndarray, sound: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Each node's plant or NO_PLANT. A stand with several feet is shared among them. `sound` marks the stem nodes."""
+    height, stands = graph.xyz @ up, Groups(stand + 1, stand.max() + 2)
+    floor = np.full(len(stands), np.inf)
+    np.minimum.at(floor, stands.of_row[sound], height[sound])
+    tall = height[stands.ranked(stands.order(height), -1 - stands.sizes // 100)] - floor
+    low = sound & (height - floor[stands.of_row] < 0.3 * tall[stands.of_row])
     piece = graph.clumps(low)
-    for index, nodes in enumerate(stands):
-        feet = _feet(graph, nodes, piece, low, up, tall[index])
-        if len(feet) > 1:
-            shares = _share_out(graph, nodes, feet)
-            plant[nodes] = np.where(shares == 0, index, count + shares - 1)
-            count += len(feet) - 1
+    return _divide(graph, stand, lambda nodes: _feet(graph, nodes, piece, low, up, tall[stands.of_row[nodes[0]]]))
+
+
+def _divide(graph: Graph, stand: np.ndarray, find_feet: Callable[[np.ndarray], list[np.ndarray]]) -> np.ndarray:
+    """Each node's plant, where each stand is shared among the feet that are found in its nodes."""
+    plant, count = stand.copy(), 0
+    for nodes in Groups(stand + 1, stand.max() + 2).members()[1:]:
+        feet = find_feet(nodes)
+        plant[nodes] = count + (_share_out(graph, nodes, feet) if len(feet) > 1 else 0)
+        count += max(len(feet), 1)
     return plant
 
 

@@ -27,7 +27,7 @@ def measure_stem(xyz: np.ndarray, up: np.ndarray) -> tuple[float, float]:
         smoothing = np.array([max(2 * radius / span, 4 / len(near), 0.04)])
         curve = fit_curves(xyz[near], Groups(np.zeros(len(near), np.int64), 1), along / span, smoothing)
         gate = max(2.2 * radius, 0.7 * gate)
-    lowest = near[along <= span / 4]
+    lowest = near[np.argsort(along)[: (along <= span / 4).sum()]]
     return float(curve_lengths(curve)[0]), _diameter(project(xyz[lowest], np.zeros(len(lowest), np.int64), curve)[1])
 
 
@@ -43,14 +43,23 @@ def _route(xyz: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _diameter(offsets: np.ndarray) -> float:
-    """Of the circle through (N, 3) offsets from a centre line, which serves a stem scanned from one side too."""
+    """From (N, 3) offsets from the centre line, in order along it.
+
+    A circle is fitted to each slice, which serves a stem scanned from one side too. Slices that are far from round, as
+    at a fork, are passed over.
+    """
     if len(offsets) < 6:
         return np.nan
+    count = int(np.clip(len(offsets) // 14, 1, 12))
     flat = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, 1:]
-    distance = norm(flat)
-    plain = np.median(distance)
+    flat = flat[: len(flat) // count * count].reshape(count, -1, 2)
+    flat -= np.median(flat, axis=1, keepdims=True)
+    terms, distance = np.dstack([2 * flat, np.ones(flat.shape[:2])]), norm(flat)
+    plain = radius = np.median(distance, axis=1, keepdims=True)
     for _ in range(2):
-        ring = flat[distance <= 1.7 * np.median(distance)]  # without the bases of petioles
-        centre = np.linalg.lstsq(np.column_stack([2 * ring, np.ones(len(ring))]), norm(ring) ** 2)[0][:2]
-        distance = norm(flat - centre)
-    return float(2 * min(np.median(distance), 2 * plain))
+        ring = (terms * (distance <= 1.7 * radius)[..., None]).transpose(0, 2, 1)  # without the bases of petioles
+        centres = np.linalg.solve(ring @ terms + 1e-12 * np.eye(3), ring @ norm(flat)[..., None] ** 2)[:, None, :2, 0]
+        distance = norm(flat - centres)
+        radius = np.minimum(np.median(distance, axis=1, keepdims=True), 2 * plain)
+    misfit = np.abs(distance - radius).mean(axis=1)
+    return float(2 * np.median(radius[misfit <= 2.5 * misfit.min()]))

@@ -105,7 +105,7 @@ def measure(
 def _table(values: Columns, columns: Sequence[str]) -> pd.DataFrame:
     plant = np.asarray(values["plant_number"], dtype=np.int64)
     values["plant_number"] = pd.arrays.IntegerArray(plant + 1, plant == NO_PLANT)
-    return pd.DataFrame({name: values.get(name, np.nan) for name in columns})
+    return pd.DataFrame({name: values.get(name, np.nan) for name in columns}, copy=False)
 
 
 def _measure(survey: Survey, labels: Labels, up: np.ndarray, scale: float, unclear: bool) -> tuple[Columns, Columns]:
@@ -115,13 +115,11 @@ def _measure(survey: Survey, labels: Labels, up: np.ndarray, scale: float, uncle
     has_stem = np.bincount(survey.plant[survey.graph.is_stem] + 1, minlength=count + 1)[1:] > 0
     # With no stem to show which end is the base, it is taken to be the lower one.
     backwards = (~np.append(has_stem, False)[of_leaf] & (tip @ up < base @ up))[:, None]
-    base, tip = np.where(backwards, tip, base), np.where(backwards, base, tip)
+    base, tip = np.where(backwards, (tip, base), (base, tip))
 
     east = unit(np.cross(np.cross(up, AXES["x" if abs(up[0]) < 0.9 else "y"]), up))
     level = np.stack([east, np.cross(up, east)], axis=1)
-    solid = np.where(survey.solid, survey.plant, NO_PLANT)[survey.graph.of_point]
-    points = np.split(np.argsort(solid, kind="stable"), np.cumsum(np.bincount(solid + 1, minlength=count + 1))[:-1])
-    sizes = [_plant_sizes(survey.xyz[rows], survey.is_stem[rows], up, level) for rows in points[1:]]
+    sizes = [_plant_sizes(xyz, stem, up, level) for xyz, stem in survey.plant_points(up)]
     foot, top, canopy_width, hull_volume, stem_length, stem_diameter = np.array(sizes).T
 
     x, y = ((tip - base) @ level).T
@@ -163,15 +161,15 @@ def _measure(survey: Survey, labels: Labels, up: np.ndarray, scale: float, uncle
     return plants, leaves
 
 
-def _plant_sizes(xyz: np.ndarray, is_stem: np.ndarray, up: np.ndarray, level: np.ndarray) -> tuple[float, ...]:
+def _plant_sizes(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray, level: np.ndarray) -> tuple[float, ...]:
     """The levels of the foot and the top, the canopy width, the hull volume, and the stem's length and diameter."""
     try:
         hull = ConvexHull(xyz)
         corners, volume = xyz[hull.vertices], hull.volume
     except QhullError:  # The points are in one plane.
         corners, volume = xyz[:: len(xyz) // 2000 + 1], 0.0
-    foot = ((xyz[is_stem] if is_stem.any() else xyz) @ up).min()
-    return foot, (xyz @ up).max(), pdist(corners @ level).max(initial=0), volume, *measure_stem(xyz[is_stem], up)
+    foot = ((stem if len(stem) else xyz) @ up).min()
+    return foot, (xyz @ up).max(), pdist(corners @ level).max(initial=0), volume, *measure_stem(stem, up)
 
 
 def _mean_confidence(confidence: np.ndarray | None, rows: np.ndarray, groups: Groups) -> np.ndarray:

@@ -27,29 +27,26 @@ DIRECTIONS = np.column_stack(
     [np.sqrt(1 - _height**2) * np.cos(_turn), np.sqrt(1 - _height**2) * np.sin(_turn), _height]
 )
 
-WEIGHTS: dict[str, float] = {
-    "centre over foot": -2.21,
-    "centre right over foot": 0.54,
-    "stems over foot": 7.31,
-    "trunk rises": 0.91,
-    "foot is an end": 0.92,
-    "foot is bare": 3.42,
-    "foot is stout": -0.03,
-    "foot is far down": 3.05,
-    "canopy below foot": -3.75,
-    "canopy clears foot": -0.98,
-    "canopy over stems": -3.03,
-    "stems run up": 7.57,
-    "plant is tall": -10.54,
-    "plant is slim": 1.84,
-    "blades face up": -2.15,
-    "blades are level across": -2.66,
-    "broad blades are level across": -2.56,
-    "blades arch": 9.81,
-    "slender blades rise": -0.53,
-    "soil is level": 8.59,
-    "walls are upright": -14.66,
-    "plant over pot": 0.63,
+WEIGHTS = {
+    "centre over foot": -1.75,
+    "stems over foot": 7.14,
+    "trunk rises": 1.19,
+    "foot is bare": 3.37,
+    "foot is far down": 2.92,
+    "canopy below foot": -3.02,
+    "canopy clears foot": -0.63,
+    "canopy over stems": -2.48,
+    "stems run up": 8.09,
+    "plant is tall": -10.64,
+    "plant is slim": 1.13,
+    "blades face up": -1.89,
+    "blades are level across": -2.32,
+    "broad blades are level across": -2.85,
+    "slender blades hang": 13.1,
+    "blades arch": 9.16,
+    "soil is level": 8.49,
+    "walls are upright": -13.96,
+    "plant over pot": 0.81,
 }
 
 
@@ -134,19 +131,15 @@ def _stem_cues(shape: Shape) -> dict[str, np.ndarray]:
     foot = (DIRECTIONS @ stem.T).argmin(axis=1)
     sole = stem[foot]
     above_foot = canopy @ DIRECTIONS.T - dot(sole, DIRECTIONS)
-    apart = cdist(stem, stem)
-    around = np.exp(-((apart / 0.45) ** 2))
+    around = np.exp(-cdist(stem, stem, "sqeuclidean") / 0.2)
     trunk = (around @ stem / around.sum(axis=1, keepdims=True) - stem)[foot]
     spread = stem - stem.mean(axis=0)
     outline = _along(unit(whole), norm(whole) ** 2)
     return {
         "centre over foot": dot(unit(-sole), DIRECTIONS),
-        "centre right over foot": _closeness(dot(unit(-sole), DIRECTIONS)),
         "stems over foot": _closeness(dot(unit(stem.mean(axis=0) - sole), DIRECTIONS)),
         "trunk rises": _closeness(dot(unit(trunk), DIRECTIONS)),
-        "foot is an end": dot(trunk, DIRECTIONS),
         "foot is bare": np.log(cdist(stem, canopy).min(axis=1) + 0.1)[foot],
-        "foot is stout": np.log((apart < 0.2).sum(axis=1))[foot],
         "foot is far down": -dot(sole, DIRECTIONS),
         "canopy below foot": np.sqrt((above_foot < 0).mean(axis=0)),
         "canopy clears foot": np.tanh(2 * above_foot.min(axis=0)),
@@ -166,14 +159,15 @@ def _leaf_cues(blades: Blades) -> dict[str, np.ndarray]:
     arch = (blades.middle - (blades.base + blades.tip) / 2) / blades.length[:, None]
     facing = np.abs(unit(np.cross(chord, blades.across)) @ DIRECTIONS.T)
     tilt = np.abs(blades.across @ DIRECTIONS.T)
+    hanging = unit(blades.tip - blades.middle) @ DIRECTIONS.T
     # Many leaves say more than two.
     evidence = np.sqrt(min(1 / (weights @ weights), 16))
     return {
         "blades face up": evidence * (weights * broad) @ _closeness(facing),
         "blades are level across": evidence * weights @ tilt,
         "broad blades are level across": evidence * (weights * broad) @ tilt,
+        "slender blades hang": (weights * (0.6 - broad)) @ np.exp(-8 * (1 + hanging)),
         "blades arch": evidence * DIRECTIONS @ (weights @ arch),
-        "slender blades rise": DIRECTIONS @ ((weights * (0.6 - broad)) @ unit(chord)),
     }
 
 
