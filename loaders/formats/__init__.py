@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from loaders.errors import PhytosegError
-from loaders.formats import arrays, parquet, ply, text
-from loaders.formats.checks import check_is_scan
+from loaders.formats import arrays, e57, las, obj, parquet, pcd, ply, text
+from loaders.formats.checks import MAX_POINTS, check_is_scan, point_limit
 from loaders.formats.interpret import to_scan
 from loaders.formats.records import unpack
 from loaders.formats.table import Table
@@ -47,6 +47,11 @@ class Format:
 
 FORMATS = {
     "ply": Format((".ply",), ply.read, ply.write, (b"ply\n", b"ply\r")),
+    "pcd": Format((".pcd",), pcd.read, pcd.write, (b"# .PCD",)),
+    "las": Format((".las",), las.read, las.write, (b"LASF",)),
+    "laz": Format((".laz",), las.read, las.write_compressed),
+    "e57": Format((".e57",), e57.read, signature=(b"ASTM-E57",)),
+    "obj": Format((".obj",), obj.read),
     "csv": Format((".csv",), text.read, text.write),
     "text": Format((".xyz", ".txt", ".asc", ".pts", ".tsv", ".xyzn", ".xyzrgb"), text.read),
     "npy": Format((".npy",), arrays.read_npy, signature=(b"\x93NUMPY",)),
@@ -58,14 +63,16 @@ READ_SUFFIXES = tuple(_BY_SUFFIX)
 WRITE_SUFFIXES = tuple(suffix for suffix, kind in _BY_SUFFIX.items() if kind.write)
 
 
-def read_scan(path: str | Path, *, label_field: str | int | None = None) -> Scan:
+def read_scan(path: str | Path, *, label_field: str | int | None = None, max_points: int = MAX_POINTS) -> Scan:
     """Read a scan file of any format in `FORMATS`, with every row and every field.
 
     Args:
         label_field: The field with the labels, by name or by position from 0. Default: one with a usual name.
+        max_points: A larger scan is refused before it is unpacked.
     """
     path = Path(path).expanduser()
-    table = read_table(path)
+    with point_limit(max_points):
+        table = read_table(path)
     with _naming(path, "read"):
         return to_scan(table, path.stem, label_field)
 

@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from loaders.errors import PhytosegError
-from loaders.formats.checks import check_size, cut_off, library_errors, too_few_columns
+from loaders.formats.checks import check_size, check_values, cut_off, library_errors, too_few_columns
 from loaders.formats.table import NORMALS, NOTE_KEY, RGB, XYZ, Note, Table, key_of, named, stack, unused_name
 from loaders.formats.unnamed import name_columns
 
@@ -31,6 +31,7 @@ def read_npz(path: Path) -> Table:
     """The array of points, found by its name or as the only candidate, and every array with a row for each point."""
     arrays = {}
     with library_errors("NPZ"), zipfile.ZipFile(path) as archive:
+        check_values(sum(entry.file_size for entry in archive.infolist()) // 8)
         for entry in archive.infolist():
             if entry.filename.endswith(".npy"):
                 with archive.open(entry) as file:
@@ -80,9 +81,8 @@ def _read_array(file: IO[bytes], size: int) -> np.ndarray:
         )
     if math.prod(shape) * dtype.itemsize > size - file.tell():
         raise cut_off(f"it declares an array of shape {shape} but holds only {size:,} bytes")
-    rows = max(shape, default=1)
-    check_size(rows, math.prod(shape) // max(rows, 1) * math.ceil(dtype.itemsize / 8) if len(shape) < 3 else 1)
-    check_size(math.prod(shape) // 20)
+    check_size(max(shape, default=1))
+    check_values(math.prod(shape) * math.ceil(dtype.itemsize / 8))
     file.seek(0)
     return np.lib.format.read_array(file, allow_pickle=False)
 

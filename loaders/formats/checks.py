@@ -2,15 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import BinaryIO
 
 from loaders.errors import PhytosegError
 
 MAX_POINTS = 200_000_000
 MAX_FIELDS = 1024
-MAX_VALUES = 4_000_000_000
+VALUES_PER_POINT = 20
 MAX_HEADER_BYTES = 1 << 20
 MAX_LINE_LENGTH = 1 << 16
+
+_max_points = ContextVar("max_points", default=MAX_POINTS)
+
+
+@contextmanager
+def point_limit(points: int) -> Iterator[None]:
+    """Have the readers in this thread refuse more than `points`."""
+    token = _max_points.set(points)
+    try:
+        yield
+    finally:
+        _max_points.reset(token)
 
 
 def cut_off(evidence: str) -> PhytosegError:
@@ -32,13 +45,17 @@ def too_few_columns(count: int) -> PhytosegError:
 
 def check_size(points: int, fields: int = 1) -> None:
     """Refuse a table past the limits, before it is allocated."""
-    if points > MAX_POINTS:
-        raise PhytosegError(f"The scan has more points than the limit of {MAX_POINTS:,}. Split or thin it.")
-    if fields > MAX_FIELDS or points * fields > MAX_VALUES:
-        raise PhytosegError(
-            f"The scan has {fields:,} values for each of {points:,} points; the limit is {MAX_FIELDS:,} a point and "
-            f"{MAX_VALUES:,} in all. Export it with fewer fields."
-        )
+    if points > _max_points.get():
+        raise PhytosegError(f"The scan has more points than the limit of {_max_points.get():,}. Split or thin it.")
+    if fields > MAX_FIELDS:
+        raise PhytosegError(f"The scan has more fields than the limit of {MAX_FIELDS:,}. Export it with fewer.")
+    check_values(points * fields)
+
+
+def check_values(count: int) -> None:
+    """Refuse more numbers in all than the largest scan may have."""
+    if count > (limit := VALUES_PER_POINT * _max_points.get()):
+        raise PhytosegError(f"The file holds more values than the limit of {limit:,}. Export fewer points or fields.")
 
 
 def check_declared(points: int, room_for: int) -> None:

@@ -6,7 +6,7 @@ from typing import IO, AnyStr, BinaryIO
 import numpy as np
 
 from loaders.errors import PhytosegError
-from loaders.formats.checks import MAX_LINE_LENGTH, MAX_VALUES, check_size, damaged
+from loaders.formats.checks import MAX_LINE_LENGTH, check_values, damaged
 
 CHUNK_LENGTH = 1 << 22
 ONE_WORD_A_LINE = bytes.maketrans(b" \t\r\0\x1a", b"\n" * 5)
@@ -52,6 +52,5 @@ def read_numbers(file: BinaryIO) -> np.ndarray:
     for chunk in chunks_of_lines(file):
         parts.append(parse_numbers(chunk))
         count += len(parts[-1])
-        if count > MAX_VALUES:
-            check_size(count)
+        check_values(count)
     return np.concatenate(parts)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from loaders.errors import PhytosegError
-from loaders.formats.checks import check_size, library_errors
+from loaders.formats.checks import check_size, check_values, library_errors
 from loaders.formats.table import NOTE_KEY, Note, Table, named
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ def read(path: Path) -> Table:
         schema = file.schema_arrow
         note = Note.from_json((schema.metadata or {}).get(NOTE_KEY.encode()))
         check_size(file.metadata.num_rows, len(schema))
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+        check_values(sum(max(chunk.num_values, chunk.total_uncompressed_size // 8) for chunk in chunks))
         return Table(named((name, _to_numpy(file.read([name]).column(0))) for name in schema.names), note)
 
 

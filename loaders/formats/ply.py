@@ -9,6 +9,7 @@ import numpy as np
 from loaders.errors import PhytosegError
 from loaders.formats.checks import check_declared, check_size, count_in_header, cut_off, damaged, header_lines
 from loaders.formats.numbers import read_numbers
+from loaders.formats.ppf import ppf_note
 from loaders.formats.records import pack, with_narrow_coordinates, write_records
 from loaders.formats.table import NOTE_KEY, PREDICTED, Note, Table, exactly_as, named
 
@@ -20,16 +21,6 @@ TYPES = {name: code for code, name in TYPE_NAMES.items()} | {
     np.dtype(c).name: c for c in (*TYPE_NAMES, "i8", "u8", "f2")
 }
 BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
-PPF_ORGANS = {
-    1: "leaf",
-    2: "stem",
-    3: "stem",
-    4: "flower",
-    5: "fruit",
-    6: "background",
-    7: "background",
-    8: "background",
-}
 
 
 @dataclass
@@ -94,7 +85,8 @@ def read(path: Path) -> Table:
     if len(surplus) > 0 if encoding == "ascii" else len(surplus) >= row_bytes and surplus.any():
         raise damaged(f"it holds more than the {vertices.count:,} points that its header declares")
     foreign = [comment for comment in comments if not comment.startswith(f"{NOTE_KEY}: ")]
-    return Table(columns, _note(comments), headers={"PLY": foreign})
+    note = Note.from_comments(comments) if len(foreign) < len(comments) else ppf_note(comments) or Note()
+    return Table(columns, note, headers={"PLY": foreign})
 
 
 def write(path: Path, table: Table) -> None:
@@ -136,14 +128,6 @@ def _parse_header(lines: list[str]) -> tuple[str, list[Element], list[str]]:
     if encoding is None:
         raise damaged("its header has no format line")
     return encoding, elements, comments
-
-
-def _note(comments: list[str]) -> Note:
-    note = Note.from_comments(comments)
-    settings = {key.rstrip(":"): value.strip() for key, _, value in (text.partition(" ") for text in comments)}
-    if "ppf_version" in settings and note.roles is None:
-        return Note(units="mm", up="z", plant=settings.get("plant_id"), label_organs=PPF_ORGANS)
-    return note
 
 
 def _locate(body: Body, start: int, element: Element) -> tuple[int, np.ndarray | None]:

@@ -8,14 +8,26 @@ from typing import BinaryIO
 import numpy as np
 
 from loaders.errors import PhytosegError
-from loaders.formats.checks import MAX_HEADER_BYTES, damaged
+from loaders.formats.checks import damaged
 from loaders.formats.table import BLOCK_ROWS, XYZ, Packed, Table, exactly_as, stack, unused_name
 
+ALL_TYPES = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")
+LONGEST_NOTE = 65_535  # What one record of a LAS header holds.
 WIDER_TYPES = ("i4", "u4", "f8")
 
 
-def pack(table: Table, types: Collection[str], format_name: str, longest_name: int = 200) -> Table:
-    """A table of single numbers of the given `types`. Its note says how to get the fields back."""
+def pack(
+    table: Table,
+    types: Collection[str],
+    format_name: str,
+    unfit: str = r"[^!-~]",
+    longest_name: int = 200,
+    reserved: Collection[str] = (),
+) -> Table:
+    """A table of single numbers of the given `types`, with no `reserved` name and no `unfit` character in one.
+
+    Its note says how to get the fields back.
+    """
     columns: dict[str, np.ndarray] = {}
     packed = {}
     for name, values in table.columns.items():
@@ -23,18 +35,18 @@ def pack(table: Table, types: Collection[str], format_name: str, longest_name: i
         if values.dtype.kind in "UOS":
             distinct, codes = np.unique(values.astype(str), return_inverse=True)
             texts, values = distinct.tolist(), codes.astype(np.int32).reshape(values.shape)
-        plain = re.sub(r"[^!-~]", "_", name)[:longest_name] or "field"
+        plain = re.sub(unfit, "_", name)[:longest_name] or "field"
         parts = {}
         for index, part in enumerate(values.reshape(len(values), np.prod(values.shape[1:], dtype=int)).T):
             wanted = plain if values.ndim == 1 else f"{plain}_{index}"
-            free = wanted if wanted == name else unused_name(wanted, {*columns, *parts, *table.columns})
+            free = unused_name(wanted, {*columns, *parts, *reserved, *table.columns.keys() - {name}})
             parts[free] = _storable(name, part, types, format_name)
         columns |= parts
         if texts is not None or name not in parts or parts[name].dtype != values.dtype:
             dtype = values.dtype.name if texts is None else None
             packed[name] = Packed(columns=list(parts), dtype=dtype, shape=values.shape[1:], texts=texts)
     note = table.note.model_copy(update={"packed": packed})
-    if len(note.to_json()) > MAX_HEADER_BYTES // 8:
+    if len(note.to_json()) > LONGEST_NOTE:
         raise PhytosegError(f"{format_name} cannot hold this scan's text fields. Write .csv, .npz or .parquet.")
     return replace(table, columns=columns, note=note)
 

@@ -97,7 +97,7 @@ def _printable(name: str, values: np.ndarray) -> np.ndarray:
         return np.array([as_spreadsheet_text(" ".join(text.splitlines())) for text in values.astype(str)], object)
     if values.dtype.kind == "f" and name not in PREDICTED:
         return values.astype(np.float64)  # The short digits of a float32 would be read back as another number.
-    return values.astype(np.uint8) if values.dtype.kind == "b" else values
+    return values.astype(np.uint8 if values.dtype.kind == "b" else values.dtype.newbyteorder("="))
 
 
 def _first_lines(file: IO[str]) -> list[str]:

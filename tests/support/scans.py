@@ -3,6 +3,7 @@
 import numpy as np
 
 from loaders import ORGANS, Prediction, Scan
+from loaders.formats.table import RGB
 
 
 def full_scan(count=60, seed=0):
@@ -36,13 +37,15 @@ def random_prediction(count, seed=0):
 
 
 def assert_same_points(actual, expected, *, flat=False, atol=0, name=""):
-    """Every per-point value is there. With `flat`, a field of K values may have become K fields."""
+    """Every per-point value is there. With `flat`, types are lost and a field of K values has become K fields."""
     np.testing.assert_allclose(actual.xyz, expected.xyz, rtol=0, atol=atol, err_msg=name)
     for attribute in ("rgb", "normals", "intensity", "labels", "instances"):
         np.testing.assert_array_equal(getattr(actual, attribute), getattr(expected, attribute), f"{name} {attribute}")
     for key, values in expected.fields.items():
         if flat and values.ndim > 1:
             found = np.column_stack([actual.fields[f"{key}_{index}"] for index in range(values.shape[1])])
+        elif flat and key in RGB and key not in actual.fields:
+            found = actual.rgb[:, RGB.index(key)]
         else:
             found = actual.fields[key]
         np.testing.assert_array_equal(found, values, f"{name} {key}")
