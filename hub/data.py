@@ -7,6 +7,7 @@ import typer
 
 from hub import sharing, summary
 from hub.console import new_command, output, run
+from hub.sharing import DataDirOption, LabelsOption
 from loaders import datasets
 from loaders.datasets.fetching import fetch as fetch_archive
 from loaders.datasets.loading import local_source, open_dataset
@@ -14,12 +15,6 @@ from loaders.errors import PhytosegError, unknown_name
 from loaders.formats import read_scan
 
 command = new_command("List, fetch, import, inspect and share datasets.")
-
-DataDirOption = Annotated[Path | None, typer.Option(help="A folder or archive with the dataset's original files.")]
-LabelsOption = Annotated[
-    str | None,
-    typer.Option(metavar="MAP", help="What the label values mean: '1=stem,2=leaf' or '#0000ff=stem,#00ff00=leaf'."),
-]
 
 
 def _text(help: str, metavar: str = "TEXT") -> typer.models.OptionInfo:
@@ -38,7 +33,7 @@ def show(
     data_dir: DataDirOption = None,
     labels: LabelsOption = None,
 ) -> None:
-    """Describe a scan file, or a dataset with its card, counts and class balance. A public one is not downloaded."""
+    """Describe a scan file, or a dataset with its card, counts and class balance. Missing files are not fetched."""
     if target in datasets.dataset_names() or target.startswith("hf://"):
         declaration = datasets.declaration_of(target)
         at_hand = data_dir or datasets.status(declaration) in ("ready", "to convert")

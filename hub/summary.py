@@ -52,7 +52,7 @@ def print_card(declaration: Declaration, dataset: Dataset | None) -> None:
         split=card.split,
         licence=card.licence,
         citation=card.citation,
-        files=declaration.provider and (declaration.provider.kept_at or declaration.provider.where),
+        files=(provider.kept_at or provider.where) if (provider := declaration.provider) else None,
     )
     if dataset:
         output.print()

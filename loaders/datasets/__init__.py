@@ -53,7 +53,7 @@ def dataset_names() -> list[str]:
 def declaration_of(name: str) -> Declaration:
     """The declaration of a dataset, which needs none of its files."""
     if name.startswith("hf://"):
-        from loaders.exchange import declare
+        from loaders.exchange.reading import declare
 
         return declare(name)
     if name not in dataset_names():

@@ -119,7 +119,7 @@ class Declaration:
     """A dataset.
 
     Attributes:
-        find: Picks the dataset's scans from a list of files, without opening any.
+        find: Picks the dataset's scans from a list of files, without reading their points.
         provider: None for a dataset that needs no files; `find` then gets an empty list.
         scans: How many scans a complete copy has, where known.
         up: The up axis of scans that do not state their own.

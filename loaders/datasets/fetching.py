@@ -104,6 +104,7 @@ def _verify(declaration: Declaration, download: Download, archive: Path) -> None
 def _transfer(download: Download, file: BinaryIO, progress: Progress) -> None:
     """Write the download to `file`. After a break it goes on where it stopped, if the server allows."""
     import requests
+    from urllib3.exceptions import MaxRetryError
 
     version = None
     for attempt in range(ATTEMPTS):
@@ -130,10 +131,10 @@ def _transfer(download: Download, file: BinaryIO, progress: Progress) -> None:
                     file.write(chunk)
                     progress(file.tell(), max(size or 0, file.tell() + (size is None)))
                 return
-        except requests.RequestException:
-            # An address that has never answered means no network, which waiting does not mend.
-            if attempt == 0 and not file.tell() and version is None:
-                raise DownloadError("could not be reached") from None
+        except requests.RequestException as error:
+            # No connection at the first try means no network or no valid address, which waiting does not mend.
+            if attempt == 0 and (isinstance(error, ValueError) or isinstance(error.args[0], MaxRetryError)):
+                raise DownloadError("could not be reached") from error
             failure = f"broke off {ATTEMPTS} times"
     raise DownloadError(failure)
 

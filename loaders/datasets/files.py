@@ -1,5 +1,6 @@
 """The files in a folder or an archive, and in the archives inside those."""
 
+import lzma
 import os
 import re
 import shutil
@@ -24,6 +25,8 @@ MAX_UNPACKED_BYTES = 100 * 10**9
 MAX_EXPANSION = 100  # for what unpacks to over a gigabyte; scans compress about five-fold
 MAX_MEMBERS = 500_000
 MAX_NESTING = 3
+# RuntimeError is what zipfile raises for a password or an unknown compression.
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 
 
 def natural_key(name: object) -> list[str | int]:
@@ -59,7 +62,8 @@ def _inside(names: list[PurePosixPath], folder: str) -> set[PurePosixPath]:
 
 
 def _walk(root: Path, prefix: PurePosixPath, folder: str, nesting: int) -> list[SourceFile]:
-    names, visited = [], set()
+    names: list[PurePosixPath] = []
+    visited = set()
     for parent, children, file_names in os.walk(root, followlinks=True, onerror=_refuse_unreadable):
         # A link back to a parent would never end.
         if (real := os.path.realpath(parent)) in visited:
@@ -99,7 +103,7 @@ def unpack(archive: Path, folder: str = "") -> Path:
                 remove(outdated)
             try:
                 _unpack_to(target, archive, folder)
-            except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
+            except _DAMAGE as error:
                 cause = str(error).splitlines()[0].rstrip(":")
                 raise PhytosegError(
                     f"Could not unpack {archive}: {cause}. Get it again, or unpack it yourself and give the folder."
@@ -155,6 +159,8 @@ def _members(archive: zipfile.ZipFile | tarfile.TarFile) -> Iterator[tuple[str, 
         for member in archive:
             if member.isfile():
                 yield member.name, member.size, partial(archive.extractfile, member)  # type: ignore[misc]
+        # The checksum of a compressed tar is checked only on reading past its last member.
+        archive.fileobj.read(2**20)
 
 
 def _safe_name(text: str, archive: Path) -> PurePosixPath:

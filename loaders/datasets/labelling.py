@@ -19,12 +19,11 @@ STEM_AND_LEAF: ClassOrgans = {"stem": ("stem",), "leaf": ("leaf",)}
 def read_columns(file: SourceFile, count: int) -> tuple[np.ndarray, ...]:
     """The (N, 3) points of a text file of known layout, and the `count` columns of whole numbers after them."""
     columns = list(read_table(file.path).columns.values())
-    whole = [exactly_as(values, np.int32) for values in columns[3:] if is_numbers(values)]
-    if len(columns) != 3 + count or sum(values is not None for values in whole) != count:
-        raise PhytosegError(
-            f"{file.path} should have x, y, z and {count} whole number(s) on each line. Get the file again."
-        )
-    return stack(columns[:3], np.float64), *whole  # type: ignore[return-value]
+    casts = (exactly_as(values, np.int32) for values in columns[3:] if is_numbers(values))
+    whole = [values for values in casts if values is not None]
+    if len(columns) != 3 + count or len(whole) != count:
+        raise PhytosegError(f"{file.path} should have x, y, z and {count} label(s) on each line. Get the file again.")
+    return stack(columns[:3], np.float64), *whole
 
 
 def expect(valid: np.ndarray, values: np.ndarray, file: SourceFile) -> None:

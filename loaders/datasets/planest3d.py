@@ -1,5 +1,6 @@
 """PLANesT-3D: pepper, rose and ribes by photogrammetry, whole or by species, under either published protocol."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -42,16 +43,20 @@ BY_SPECIES = {
 
 def find(species: tuple[str, ...], confident: bool, files: list[SourceFile]) -> Iterator[Item]:
     sides = {file.name.stem.lower(): file for _, file in matching(r".*_\d+_[a-z]+\.txt", files)}
-    plants: dict[str, SourceFile] = {}
+    editions = defaultdict(list)
     for match, file in matching(rf"({'|'.join(species)})_(\d+)\.(ply|txt|xyz|asc|pcd)", files):
-        plant = f"{match[1].capitalize()}_{int(match[2]):02}"
-        # Of two editions in one folder, the binary one is the smaller and holds the labels itself.
-        plants[plant] = min(file, plants.get(plant, file), key=lambda file: file.path.stat().st_size)
-    for plant, file in plants.items():
-        names = {key: f"{file.name.stem}_{ending}".lower() for key, ending in SIDE_FILES.items()}
-        own = {key: sides[name] for key, name in names.items() if name in sides}
-        split = split_of(plant, test=TEST, val=VALIDATION)
-        yield Item(plant, plant, split, partial(read, file, own, confident), (file, *own.values()))
+        editions[f"{match[1].capitalize()}_{int(match[2]):02}"].append(file)
+    for plant, copies in editions.items():
+        for file in list(filter(is_binary_edition, copies)) or copies:
+            names = {key: f"{file.name.stem}_{ending}".lower() for key, ending in SIDE_FILES.items()}
+            own = {key: sides[name] for key, name in names.items() if name in sides}
+            split = split_of(plant, test=TEST, val=VALIDATION)
+            yield Item(plant, plant, split, partial(read, file, own, confident), (file, *own.values()))
+
+
+def is_binary_edition(file: SourceFile) -> bool:
+    with file.path.open("rb") as opened:
+        return b"format binary" in opened.read(64)
 
 
 def read(file: SourceFile, sides: dict[str, SourceFile], confident: bool) -> Scan:
@@ -66,9 +71,9 @@ def read(file: SourceFile, sides: dict[str, SourceFile], confident: bool) -> Sca
             raise PhytosegError(f"{file.path} has no field {key}, and {side} is missing. Get the files again.")
         return read_side(sides[key], len(table))
 
-    semantic = values_of("semanticlabel")
+    semantic, instance = values_of("semanticlabel"), values_of("instancelabel")
     expect((semantic == 1) | (semantic == 2), semantic, file)
-    scan = labelled(to_scan(table, file.name.stem), semantic - 1, values_of("instancelabel"))
+    scan = labelled(to_scan(table, file.name.stem), semantic - 1, np.where(instance >= 2, instance, -1))
     return scan.select(values_of("confidence") > CONFIDENCE_ABOVE) if confident else scan
 
 

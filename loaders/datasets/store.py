@@ -33,6 +33,7 @@ class Entry:
     plant: str
     split: SplitName
     file: str
+    size: int
     points: int
     class_points: list[int]
     content_hash: str
@@ -83,10 +84,12 @@ def convert(declaration: Declaration, source: Path | None, items: list[Item]) ->
         with current_user.get().progress(f"Converting {declaration.name}") as progress:
             for item in items:
                 path = folder / _file_name(declaration, item)
-                entry = known[path.name] if path.name in known and path.exists() else _store(declaration, item, path)
+                entry = known.get(path.name)
+                if entry is None or not path.exists() or path.stat().st_size != entry.size:
+                    entry = _store(declaration, item, path)
                 entries.append(replace(entry, split=item.split))
                 progress(len(entries), len(items))
-        index = Index(source and str(source), declaration.version, dict(declaration.classes), tuple(entries))
+        index = Index(str(source) if source else None, declaration.version, dict(declaration.classes), tuple(entries))
         if index != before:
             write_text(folder / INDEX_FILE, json.dumps({"format_version": FORMAT_VERSION, **asdict(index)}))
             for stale in set(folder.glob("*.parquet")) - {folder / entry.file for entry in entries}:
@@ -106,15 +109,23 @@ def _file_name(declaration: Declaration, item: Item) -> str:
 
 
 def _store(declaration: Declaration, item: Item, path: Path) -> Entry:
-    if path.exists():
+    """Convert a scan, unless an interrupted run has left it whole."""
+    try:
         scan = read_scan(path)
-    else:
+    except PhytosegError:
         scan = declaration.complete(item)
-        write_scan(path, scan)
+        write_scan(path, scan, force=True)
     assert scan.labels is not None
-    class_points = np.bincount(scan.labels[scan.labels >= 0], minlength=len(declaration.classes)).tolist()
     return Entry(
-        item.id, item.plant, item.split, path.name, len(scan), class_points, scan.content_hash(), _label_hash(scan)
+        id=item.id,
+        plant=item.plant,
+        split=item.split,
+        file=path.name,
+        size=path.stat().st_size,
+        points=len(scan),
+        class_points=np.bincount(scan.labels[scan.labels >= 0], minlength=len(declaration.classes)).tolist(),
+        content_hash=scan.content_hash(),
+        label_hash=_label_hash(scan),
     )
 
 

@@ -1,7 +1,7 @@
 """The person who waits for a dataset. Loading tells them things, shows progress and at times has a question."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Question:
     text: str
     facts: dict[str, str]
     proposal: str
-    examples: dict[str, Callable[[], Scan]]
+    examples: Mapping[str, Callable[[], Scan]]
     check: Callable[[str], object]
 
     def __str__(self) -> str:

@@ -11,6 +11,8 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         server.requests.append((self.path, self.headers.get("Range")))
         fault = server.faults.pop(0) if server.faults else None
+        if fault == "hang up":
+            return
         path = server.folder / unquote(self.path).lstrip("/")
         if isinstance(fault, int) or not path.is_file():
             self.send_error(fault or 404)
@@ -36,8 +38,8 @@ class Handler(BaseHTTPRequestHandler):
 def serve(folder, faults=(), ranges=True):
     """Serve `folder` at `.url`, which suits PHYTOSEG_MIRROR. `.requests` lists each path and its Range header.
 
-    `faults` says what goes wrong with the first requests: an HTTP status, "cut" (half the body) or "stall" (half the
-    body, then silence; `.stalled` is set).
+    `faults` says what goes wrong with the first requests: an HTTP status, "hang up", "cut" (half the body) or "stall"
+    (half the body, then silence; `.stalled` is set).
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.faults, server.ranges, server.requests = folder, list(faults), ranges, []

@@ -22,7 +22,7 @@ _ROLE_WORDS = (
 _ROLE = re.compile(rf"(?<![a-z])({_ROLE_WORDS.replace(' ', '|')})(?![a-z])", re.IGNORECASE)
 _TIME = re.compile(
     r"""(?<![a-z]) (week|wk|day|da[gpst]|tp|time(point)?|month|stage|visit|date) [ _-]? \d{1,3} (?!\d)
-      | (?<![a-z\d]) \d{1,3} [ _-]? (weeks?|days?|da[gpst]|dpi) (?![a-z])
+      | (?<![a-z\d]) \d{1,3} [ _-]? (weeks|days|dpi | (week|day|da[gpst]) (?![ _-]?\d)) (?![a-z])
       | (?<!\d) (20\d\d [-_.]? [01]\d [-_.]? [0-3]\d | [0-3]\d [-_.] [0-3]\d [-_.] 20\d\d)
             ([t _-] [0-2]\d [-_.h]? [0-5]\d ([-_.m]? [0-5]\d)?)? (?!\d)""",
     re.IGNORECASE | re.VERBOSE,

@@ -35,6 +35,7 @@ class Plan:
         classes: Those of a published dataset; None for a lab's own.
         expected: The number of scans that its paper gives.
         scans: The clouds that are the dataset.
+        unlabelled: The clouds that would be, if they had labels.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Plan:
     classes: ClassOrgans | None
     expected: int | None
     scans: list[Surveyed] = field(default_factory=list)
+    unlabelled: list[SourceFile] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
 
     def work_out(self, files: list[SourceFile]) -> "Plan":
@@ -49,6 +51,7 @@ class Plan:
         self._find_clouds(files)
         self._choose_kind()
         source = self._choose_source()
+        self.unlabelled = [_file(scan) for scan in self.scans if source not in scan.look.sources]
         self.scans = [scan for scan in self.scans if source in scan.look.sources]
         self._choose_meaning(source)
         return self
@@ -66,7 +69,8 @@ class Plan:
             surveyed = survey(self.name, clouds.by_organ(likely))
         else:
             surveyed = survey(self.name, clouds.with_sides(points, [file for file in files if file in sides]))
-            if source is None and clouds.numbered_in_folders(likely) and not _sources(surveyed):
+            labelled = sum(any(len(tally.points) > 1 for tally in scan.look.sources.values()) for scan in surveyed)
+            if source is None and clouds.numbered_in_folders(likely) and 2 * labelled < len(surveyed):
                 surveyed = survey(self.name, clouds.by_organ(likely))
 
         self.scans = [scan for scan in surveyed if scan.look.points >= FEWEST_POINTS]

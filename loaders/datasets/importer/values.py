@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from loaders.datasets.files import natural_key
 from loaders.datasets.importer.clouds import Cloud
 from loaders.datasets.importer.label_map import is_number, normal_value
 from loaders.datasets.labelling import join_organs
@@ -134,7 +135,7 @@ def _read_lines(path: Path, points: int) -> Values | None:
         firsts = [line for line in islice(file, 50) if normal_value(line)][-2:]
         numbered = all(map(_ROW_NUMBER.match, firsts)) and len({re.split(r"\D", line)[0] for line in firsts}) == 2
         file.seek(0)
-        lines = (_ROW_NUMBER.sub("", line, count=1) for line in file) if numbered else file
+        lines = (line[match.end() :] for line in file if (match := _ROW_NUMBER.match(line))) if numbered else file
         seen: dict[str, int] = {}
         codes = np.fromiter((seen.setdefault(line, len(seen)) for line in lines), np.int32)
     if len(seen) > MOST_VALUES:
@@ -144,7 +145,8 @@ def _read_lines(path: Path, points: int) -> Values | None:
     extra = max(len(codes) - points, 0)
     if not any(is_number(text) or text in texts[np.unique(codes[extra:])] for text in texts[codes[:extra][:100]]):
         codes = codes[extra:]
-    used, codes = np.unique(codes, return_inverse=True)
-    if any(re.fullmatch(r"-?\d*[. ]\d+(e.*)?", text) for text in texts[used]):
+    names = sorted(set(texts[np.unique(codes)]), key=natural_key)
+    if any(re.fullmatch(r"-?\d*[. ]\d+(e.*)?", name) for name in names):
         return None
-    return Values(texts[used].tolist(), codes)
+    position = {name: index for index, name in enumerate(names)}
+    return Values(names, np.array([position.get(text, 0) for text in texts], np.int32)[codes])
