@@ -1,0 +1,1 @@
+"""The app's pages. Streamlit runs each as a script."""
