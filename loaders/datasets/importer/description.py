@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from loaders.datasets.declaration import SplitName
 from loaders.errors import PhytosegError
@@ -52,7 +52,7 @@ class Description(BaseModel):
     leaves_from: str | None = None
     plant: Annotated[str, AfterValidator(_regular_expression)] | None = None
     up: Annotated[str, AfterValidator(_axis)] | None = None
-    units: Literal["mm", "cm", "m"] | None = None
+    units: Annotated[Literal["mm", "cm", "m"], BeforeValidator(lambda text: str(text).strip().lower())] | None = None
     species: str = "not stated"
     sensor: str = "not stated"
     licence: str = "not stated"

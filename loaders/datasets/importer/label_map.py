@@ -24,7 +24,7 @@ def normal_value(text: str) -> str:
     text = text.strip(" \t\r\n\"',;").lower()
     if re.fullmatch(r"[+-]?\d+([.,]\d*)?(e[+-]?\d{1,2})?", text) and (number := float(text.replace(",", "."))) % 1 == 0:
         return str(int(number))
-    return "" if text in ("nan", "na") else re.sub(r"[,=]", " ", text)
+    return "" if text in ("nan", "na", "n/a", "#n/a") else re.sub(r"[,=]", " ", text)
 
 
 def is_number(value: str) -> bool:

@@ -1,8 +1,10 @@
 """Everything in a scan's files that could be its labels: fields, columns, colours, side files, a file per organ."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from loaders.datasets.importer.label_map import is_number, normal_value
 from loaders.datasets.labelling import join_organs
 from loaders.errors import PhytosegError
 from loaders.formats import read_table
+from loaders.formats.checks import MAX_LINE_LENGTH
 from loaders.formats.interpret import to_scan
 from loaders.formats.table import PREDICTED, RGB, Table, exactly_as, key_of
 from loaders.formats.text import open_text
@@ -22,7 +25,7 @@ COLOUR, FILES = "colour", "files"
 SIDE_SUFFIXES = (".txt", ".csv", ".npy", ".labels", ".label", ".seg")
 MOST_VALUES = 5000
 MOST_COLOURS = 64
-_ROW_NUMBER = re.compile(r"\d+[,;\t ]+(?=\S)")
+_ROW_NUMBER = re.compile(r"(\d{1,12})[,;\t ]+(.+)")
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,8 @@ def is_side_file(path: Path) -> bool:
             return array.shape[1:] in ((), (1,)) and array.dtype.kind in "biufU"
         except (ValueError, EOFError, AttributeError):
             return False
-    with open_text(path) as file:
-        lines = [line.strip(" \t,;") for line in file.read(4096).splitlines()[:-1]]
-    rows = [_ROW_NUMBER.sub("", line, count=1) for line in lines if line][-10:]
-    return len(rows) > 3 and not any(re.search(r"[\s,;|]", row) for row in rows[1:])
+    rows = list(islice(_rows(path), 50))[-10:]
+    return len(rows) > 3 and all(is_number(normal_value(row)) or not re.search(r"[\s,;|]", row) for row in rows[1:])
 
 
 def _columns(table: Table, scan: Scan) -> dict[str, Values]:
@@ -129,22 +130,34 @@ def _read_side(path: Path, points: int) -> Values | None:
     return values
 
 
-def _read_lines(path: Path, points: int) -> Values | None:
-    """One value per line. Empty lines, and a title or a header above the values, are passed over."""
+def _rows(path: Path) -> Iterator[str]:
+    """The lines of a text file that are not empty or comments, without the row numbers that pandas adds."""
     with open_text(path) as file:
-        firsts = [line for line in islice(file, 50) if normal_value(line)][-2:]
-        numbered = all(map(_ROW_NUMBER.match, firsts)) and len({re.split(r"\D", line)[0] for line in firsts}) == 2
-        file.seek(0)
-        lines = (line[match.end() :] for line in file if (match := _ROW_NUMBER.match(line))) if numbered else file
-        seen: dict[str, int] = {}
-        codes = np.fromiter((seen.setdefault(line, len(seen)) for line in lines), np.int32)
+        lines = (line.strip(" \t\n,;") for line in iter(partial(file.readline, MAX_LINE_LENGTH), ""))
+        rows = (line for line in lines if line and not line.startswith("# "))
+        first = list(islice(rows, 50))
+        numbers = [int(match[1]) for match in map(_ROW_NUMBER.fullmatch, first[-10:]) if match]
+        if len(numbers) > 3 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
+            yield from (match[2] for match in map(_ROW_NUMBER.fullmatch, chain(first, rows)) if match)
+        else:
+            yield from chain(first, rows)
+
+
+def _read_lines(path: Path, points: int) -> Values | None:
+    """One value per row, below any title or header."""
+    seen: dict[str, int] = {}
+    codes = np.fromiter((seen.setdefault(row, len(seen)) for row in _rows(path)), np.int32)
     if len(seen) > MOST_VALUES:
         return None
-    texts = np.array([normal_value(line) for line in seen], object)
-    codes = codes[np.array([bool(line.strip(" \t\n,;")) and line[0] != "#" for line in seen])[codes]]
-    extra = max(len(codes) - points, 0)
-    if not any(is_number(text) or text in texts[np.unique(codes[extra:])] for text in texts[codes[:extra][:100]]):
-        codes = codes[extra:]
+    texts, counts = np.array([normal_value(row) for row in seen], object), np.bincount(codes)
+    has_numbers = any(map(is_number, texts))
+    # What stands above the values is a row too many, or a lone word above numbers. It is never a number.
+    for code in codes[:100]:
+        lone_word = bool(texts[code]) and counts[code] == 1
+        above = (lone_word or not texts[code]) if len(codes) > points else (lone_word and has_numbers)
+        if is_number(texts[code]) or not above:
+            break
+        codes = codes[1:]
     names = sorted(set(texts[np.unique(codes)]), key=natural_key)
     if any(re.fullmatch(r"-?\d*[. ]\d+(e.*)?", name) for name in names):
         return None

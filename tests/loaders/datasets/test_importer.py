@@ -136,7 +136,7 @@ def test_each_way_of_storing_labels(writer, answers, has_leaves, tmp_path):
     "spell",
     [
         lambda rows: "\ufefflabel\r\n" + "\r\n".join(rows) + "\r\n\r\n",
-        lambda rows: "Labels of P01\n\nclass\n" + "\n".join(f'"{row}.0"' for row in rows),
+        lambda rows: 'Labels of P01\n""\nclass\n' + "\n".join(f'"{row}.0"' for row in rows),
         lambda rows: ",0\n" + "".join(f"{index},{row}\n" for index, row in enumerate(rows)),
         lambda rows: "# saved by numpy\n" + "".join(f"{float(row):.18e}\n" for row in rows),
     ],
@@ -146,6 +146,17 @@ def test_side_files_as_people_save_them(spell, tmp_path):
     write_ply(tmp_path / "P01.ply", each.columns)
     write(tmp_path / "P01.csv", spell(list(map(str, each.organ))).encode())
     assert np.array_equal(import_dataset(tmp_path, "lab", labels=NUMBERS).split("all")[0].labels, each.organ)
+
+
+def test_a_gap_in_a_side_file_shifts_no_label(tmp_path):
+    each = plant(0)
+    write_ply(tmp_path / "P01.ply", each.columns)
+    write(tmp_path / "P01.csv", "\n".join(["label", "#N/A", *map(str, each.organ[1:])]).encode())
+    labels = import_dataset(tmp_path, "lab", labels="0=stem,*=leaf").split("all")[0].labels
+    assert np.array_equal(labels, [-1, *each.organ[1:]])
+    write(tmp_path / "P01.csv", "\n".join(["label", "", *map(str, each.organ[1:])]).encode())
+    with pytest.raises(PhytosegError, match="209 values"):
+        load_dataset("lab")
 
 
 @pytest.mark.parametrize("rows", [209, 211])
