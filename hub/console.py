@@ -22,6 +22,9 @@ WeightsOption = Annotated[
 ]
 DeviceOption = Annotated[str | None, typer.Option(help="cpu, cuda or mps. Default: the best one present.")]
 BatchSizeOption = Annotated[int | None, typer.Option(min=1, help="Blocks or scans in one pass of the network.")]
+ClusterOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler: tcp://HOST:8786.")
+]
 ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite existing output.")]
 
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hub.console import BatchSizeOption, DeviceOption, WeightsOption, messages, new_command, output, progress_bar, run
+from hub.console import (
+    BatchSizeOption,
+    ClusterOption,
+    DeviceOption,
+    WeightsOption,
+    messages,
+    new_command,
+    output,
+    progress_bar,
+    run,
+)
 from loaders.errors import PhytosegError
 
 if TYPE_CHECKING:
@@ -32,19 +42,21 @@ def evaluate(
     data_dir: Annotated[Path | None, typer.Option(metavar="PATH", help="The dataset's original files.")] = None,
     labels: Annotated[str | None, typer.Option(metavar="MAP", help="What labels mean, as in 1=stem,2=leaf.")] = None,
     split: Annotated[str, typer.Option(help="test, val, train or all.")] = "test",
+    cluster: ClusterOption = None,
     device: DeviceOption = None,
     batch_size: BatchSizeOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the result record.")] = False,
 ) -> None:
     """Score a model, or any method's predictions, on every point of a dataset's test plants."""
-    _check_options(predictions, name, trained_on, running=[model, weights, device, batch_size])
+    _check_options(predictions, name, trained_on, running=[model, weights, device, batch_size, cluster])
 
-    import models
     from hub import evaluation
+    from hub.cluster import ModelChoice, evaluation_runner
     from loaders import load_dataset
 
     # The model comes first, so that a mistake in its name is not reported after a long download.
-    loaded = None if predictions else models.load(model, weights=weights, device=device, batch_size=batch_size)
+    choice = ModelChoice(model, weights, device, batch_size)
+    loaded = None if predictions else choice.load(for_cluster=cluster is not None)
     data = load_dataset(dataset, data_dir=data_dir, labels=labels)
     with progress_bar(f"Evaluating on {data.name}") as progress:
         if predictions:
@@ -52,7 +64,8 @@ def evaluate(
                 predictions, data, name=str(name), trained_on=_declared(trained_on), split=split, progress=progress
             )
         else:
-            result = evaluation.evaluate(loaded, data, split=split, name=name, progress=progress)
+            runner = evaluation.run_here if cluster is None else evaluation_runner(cluster, choice)
+            result = evaluation.evaluate(loaded, data, split=split, name=name, progress=progress, runner=runner)
 
     if as_json:
         print(result.model_dump_json(ensure_ascii=True))
@@ -68,7 +81,7 @@ def _check_options(predictions: Path | None, name: str | None, trained_on: list[
     if predictions is None and trained_on:
         raise PhytosegError("--trained-on goes with --predictions. A model's training data is read from its weights.")
     if predictions and any(running):
-        raise PhytosegError("--predictions runs no model. Leave out --model, --weights, --device and --batch-size.")
+        raise PhytosegError("--predictions runs no model. Leave out --model, --weights, --cluster and their options.")
     if predictions and name is None:
         raise PhytosegError("Give the method a name for the board, as in --name my-method.")
 
