@@ -111,7 +111,7 @@ class SortNets(nn.Module):
 
 
 class MASPC(BlockNetwork):
-    """A global branch of PC-MSG and a local branch of PC-SortNets, joined by attention that every point then queries."""
+    """A global branch of PC-MSG and a local one of PC-SortNets, joined by attention that every point then queries."""
 
     settings_type = MASPCSettings
     recipe = Recipe(optimizer="muon", learning_rate=0.004, weight_decay=0.03)

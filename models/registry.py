@@ -32,6 +32,12 @@ class ModelEntry:
 
 
 MODELS = {
+    "phytonet": ModelEntry(
+        "phytonet",
+        "Our own model. It sees the whole plant at a resolution that suits its leaves, and tells the leaves apart.",
+        "models.phytonet.model:Phytonet",
+        separates_leaves=True,
+    ),
     "dgcnn": ModelEntry(
         "DGCNN with KD-SS",
         "OmniPlantSeg's pipeline: edge convolutions on sub-samples of 2,048 points that together hold the whole scan.",

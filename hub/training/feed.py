@@ -1,6 +1,7 @@
 """Draws batches from several datasets, without ever holding one in memory whole."""
 
 from collections import OrderedDict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,10 @@ class Feed:
         examples = []
         for source in rng.choice(len(self.datasets), self.recipe.batch_size, p=self.shares):
             waiting = self._waiting[source]
-            while not waiting:
-                waiting += self.network.examples(lambda source=source: self._draw(source, rng), rng)  # type: ignore[misc]
-            examples.append(waiting.pop())
+            # A stock to draw from keeps an example's repeats apart.
+            while len(waiting) <= 12 * (self.recipe.echo - 1):
+                waiting += self.network.examples(partial(self._draw, source, rng), rng) * self.recipe.echo
+            examples.append(waiting.pop(rng.integers(len(waiting))))
         return examples
 
     def _draw(self, source: int, rng: np.random.Generator) -> Scan:

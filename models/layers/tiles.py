@@ -8,14 +8,17 @@ in LLVM's portable vector operations.
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, njit, types
+from llvmlite import ir
+from numba import njit, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
+
+from models.layers.lanes import broadcast
 
 ROWS = 8
 # A tile must fit the vector registers: 32 of 16 floats with AVX-512, and at least 16 of 8 floats elsewhere.
-WIDTH = 32 if "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()) else 8
+WIDTH = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 
 
 @njit(cache=True, nogil=True)
@@ -63,10 +66,6 @@ def _tile(_: Any, x: Any, row: Any, last_row: Any, panels: Any, panel: Any, floo
         def vector_at(pointer: Any, index: Any) -> Any:
             return builder.bitcast(at(pointer, index, integer(WIDTH)), vector.as_pointer())
 
-        def broadcast(value: Any) -> Any:
-            single = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), WIDTH)(None))
-
         depth, out_width = builder.extract_value(x.shape, 1), builder.extract_value(out.shape, 1)
         weights = at(panels.data, panel, builder.mul(builder.add(depth, integer(1)), integer(WIDTH)))
         rows = [builder.add(row, integer(offset)) for offset in range(ROWS)]
@@ -77,9 +76,9 @@ def _tile(_: Any, x: Any, row: Any, last_row: Any, panels: Any, panel: Any, floo
         with cgutils.for_range(builder, depth) as loop:
             weight = builder.load(vector_at(weights, loop.index), align=4)
             for values, total in zip(inputs, sums, strict=True):
-                value = broadcast(builder.load(builder.gep(values, [loop.index])))
+                value = broadcast(builder, builder.load(builder.gep(values, [loop.index])), WIDTH)
                 builder.store(builder.call(multiply_add, [value, weight, builder.load(total)]), total)
-        floors = broadcast(floor)
+        floors = broadcast(builder, floor, WIDTH)
         for index, total in zip(rows, sums, strict=True):
             result = builder.load(total)
             result = builder.select(builder.fcmp_ordered("<", result, floors), floors, result)

@@ -1,0 +1,1 @@
+"""phytonet, our own model: organs and leaves of a whole scan, in any pose, unit and density."""
