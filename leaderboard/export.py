@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from leaderboard.quoted import QuotedTable, quoted_tables
 from leaderboard.ranking import boards, overall
 from leaderboard.row import Row
-from leaderboard.tables import LEAF_FIGURES, Table, board_table, one_line, overall_table, quoted_table
+from leaderboard.tables import LEAF_FIGURES, Table, board_table, overall_table, quoted_table
 from loaders.errors import PhytosegError
+from loaders.text import markdown_table, markdown_text, one_line
 
 TITLE = "phytoseg leaderboard"
 
@@ -91,21 +92,12 @@ def _spreadsheet_cell(cell: object) -> object:
     return re.sub(r"^(?=\s*[=+\-@])", "'", one_line(cell)) if isinstance(cell, str) else cell
 
 
-def markdown_text(text: str) -> str:
-    """Text that Markdown shows as it is: no emphasis, link, tag, formula or cell border."""
-    return re.sub(r"([\\`*_\[\]|#$~!@]|:(?=\S)|(?<=www)\.)", r"\\\1", html.escape(one_line(text), quote=False))
-
-
-def markdown_table(table: Table) -> str:
-    """One table with its title and note."""
-    header, *body = ([markdown_text(cell) for cell in row] for row in [table.columns, *table.rows])
-    rule = ["--:" if figures else "---" for figures in table.figure_columns()]
-    lines = "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body])
-    return "\n\n".join(filter(None, [f"## {markdown_text(table.title)}", lines, markdown_text(table.note)])) + "\n"
-
-
 def _markdown(tables: Sequence[Table]) -> str:
-    return "\n".join([f"# {TITLE}\n", *map(markdown_table, tables)])
+    parts = [f"# {TITLE}"]
+    for table in tables:
+        body = markdown_table(table.columns, table.rows, table.figure_columns())
+        parts += [f"## {markdown_text(table.title)}", body, markdown_text(table.note)]
+    return "\n\n".join(parts) + "\n"
 
 
 def _latex(tables: Sequence[Table]) -> str:

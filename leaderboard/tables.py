@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from leaderboard.quoted import QuotedTable
-from leaderboard.ranking import SUITE, Board, Comparison, Standing
+from leaderboard.ranking import SUITE, Board, Comparison, Standing, boards
 from leaderboard.result import Method, Result
 from leaderboard.row import Row
+from loaders.text import one_line
 
 LEAF_FIGURES = {
     "mcov": "Leaf mCov",
@@ -43,11 +44,6 @@ class Table:
         keep = [index for index in range(len(self.columns)) if any(row[index] for row in self.rows)]
         rows = [[row[index] for index in keep] for row in self.rows]
         return Table(self.title, [self.columns[index] for index in keep], rows, self.note)
-
-
-def one_line(text: str) -> str:
-    """Replace line breaks, terminal escapes and other unprintable characters with spaces."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
 
 
 def board_table(board: Board, *, brief: bool = False, top: int | None = None) -> Table:
@@ -89,6 +85,18 @@ def overall_table(standings: Sequence[Standing]) -> Table:
         "w: that score was watched during the method's development."
     )
     return Table("Overall", ["Rank", "Model", "Mean", *SUITE], rows, note)
+
+
+def weights_table(rows: Iterable[Row]) -> Table:
+    """One set of weights on each benchmark, for its card."""
+    lines = []
+    for board in boards(rows):
+        row = max((row for _, row in board.entries), key=lambda row: row.run.created)
+        scores = [_figure(row.miou), _interval(row.miou_interval), _figure(getattr(row.leaves, "mcov", None))]
+        lines.append([board.title, *scores, _size(row), "; ".join(row.marks)])
+    note = "Measured by phytoseg eval, on the test plants unless stated. mIoU is in percent, pooled over every point."
+    columns = ["Dataset", "mIoU", "95% interval", "Leaf mCov", "Scored", "Notes"]
+    return Table("Results", columns, lines, note).without_empty_columns()
 
 
 def quoted_table(quoted: QuotedTable) -> Table:

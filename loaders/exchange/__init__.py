@@ -1,0 +1,1 @@
+"""Datasets on their way to other tools and to the Hugging Face Hub, and back."""
