@@ -16,6 +16,10 @@ _CONFIG_BYTES = 64 << 20
 
 def locate(name: str, weights: str | Path | None) -> tuple[Path | None, str]:
     """The folder with the weights that `weights` names for the model `name`, and their source for the record."""
+    from models.remote import zoo_source
+
+    if weights is None and entry(name).has_weights:
+        weights = zoo_source(name)
     if weights is None:
         return (SHIPPED / name if entry(name).has_weights else None), "shipped"
     return locate_source(weights)
