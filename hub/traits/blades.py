@@ -36,7 +36,10 @@ def measure_blades(xyz: np.ndarray, leaves: Groups, stem: np.ndarray) -> Blades:
     curves = _midribs(xyz, leaves, stem)
     along, offsets = project(xyz, leaves.of_row, curves)
     start, stop = extent(along, leaves, scatter)
-    area, width, across = measure_outlines(along - start[leaves.of_row], offsets, leaves, stop - start, scatter)
+    area, width, across, notches = measure_outlines(
+        along - start[leaves.of_row], offsets, leaves, stop - start, scatter
+    )
+    start, stop = start + notches[0], stop - notches[1]
 
     base, middle, tip = point_at(curves, np.stack([start, (start + stop) / 2, stop]))
     if len(stem):
@@ -59,7 +62,8 @@ def _midribs(xyz: np.ndarray, leaves: Groups, stem: np.ndarray) -> np.ndarray:
 
     centred, covariance = leaves.axes(xyz)
     spread = covariance / (np.trace(covariance, axis1=1, axis2=2)[:, None, None] + 1e-300)
-    normal = np.linalg.eigh(spread)[1][..., 0]
+    variances, axes = np.linalg.eigh(spread)
+    normal, roundness = axes[..., 0], np.minimum(2 * variances[:, 1] / (variances[:, 2] + 1e-30), 1)
     if len(stem):
         # The petiole settles the axis of a round leaf, and hardly turns that of a long one.
         to_stem = np.zeros_like(xyz)
@@ -67,7 +71,7 @@ def _midribs(xyz: np.ndarray, leaves: Groups, stem: np.ndarray) -> np.ndarray:
         joint = leaves.ranked(leaves.order(norm(to_stem) - 0.2 * norm(centred)), 0)
         outward = centred[joint] + to_stem[joint] / 2
         outward = unit(outward - dot(outward, normal)[:, None] * normal)
-        spread += 0.3 * outward[:, :, None] * outward[:, None]
+        spread += 0.3 * roundness[:, None, None] ** 2 * outward[:, :, None] * outward[:, None]
     axis = np.linalg.eigh(spread)[1][..., 2]
     # A curve that is free to turn in a round leaf's plane would wander, so such a leaf is pressed onto its axis.
     side = unit(np.cross(axis, normal))[leaf] * broad[:, None]

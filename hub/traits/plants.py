@@ -95,13 +95,35 @@ def guess_plants(graph: Graph, stand: np.ndarray, piece: np.ndarray) -> np.ndarr
 
 def split_stands(graph: Graph, stand: np.ndarray, sound: np.ndarray, up: np.ndarray) -> np.ndarray:
     """Each node's plant or NO_PLANT. A stand with several feet is shared among them. `sound` marks the stem nodes."""
-    height, stands = graph.xyz @ up, Groups(stand + 1, stand.max() + 2)
-    floor = np.full(len(stands), np.inf)
-    np.minimum.at(floor, stands.of_row[sound], height[sound])
-    tall = height[stands.ranked(stands.order(height), -1 - stands.sizes // 100)] - floor
-    low = sound & (height - floor[stands.of_row] < 0.3 * tall[stands.of_row])
+    height = graph.xyz @ up
+    if stand.max() > 0:
+        stand = _join_branches(graph.xyz, stand, *_levels(height, stand, sound))
+    floor, tall = (level[stand] for level in _levels(height, stand, sound))
+    low = sound & (height - floor < 0.3 * tall)
     piece = graph.clumps(low)
-    return _divide(graph, stand, lambda nodes: _feet(graph, nodes, piece, low, up, tall[stands.of_row[nodes[0]]]))
+    return _divide(graph, stand, lambda nodes: _feet(graph, nodes, piece, low, up, tall[nodes[0]]))
+
+
+def _levels(height: np.ndarray, stand: np.ndarray, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The level of each stand's lowest stem, and the stand's height above it. NO_PLANT has the last place."""
+    floor, top = np.full(stand.max() + 2, height.max()), np.full(stand.max() + 2, height.min())
+    np.minimum.at(floor, stand[sound], height[sound])
+    np.maximum.at(top, stand, height)
+    return floor, top - floor
+
+
+def _join_branches(xyz: np.ndarray, stand: np.ndarray, floor: np.ndarray, tall: np.ndarray) -> np.ndarray:
+    """A small stand that hangs in the air beside a large one is a branch whose stem the scanner missed."""
+    members = Groups(stand + 1, stand.max() + 2).members()[1:]
+    sizes, joined = np.array([len(nodes) for nodes in members]), np.append(np.arange(len(members)), NO_PLANT)
+    for own in np.argsort(-sizes, kind="stable"):
+        hosts = np.append(sizes > 2 * sizes[own], False) & (floor[own] - floor > 0.15 * tall)
+        if len(around := np.flatnonzero(hosts[stand])):
+            gaps, _ = KDTree(xyz[members[own]]).query(xyz[around], distance_upper_bound=0.4 * tall[hosts].max())
+            host = stand[around[gaps.argmin()]]
+            if gaps.min() < 0.4 * tall[host]:
+                joined[own] = joined[host]
+    return np.unique(joined, return_inverse=True)[1][stand] - 1
 
 
 def _divide(graph: Graph, stand: np.ndarray, find_feet: Callable[[np.ndarray], list[np.ndarray]]) -> np.ndarray:

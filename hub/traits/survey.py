@@ -16,6 +16,8 @@ from loaders.organs import BACKGROUND, FRUIT, LEAF, STEM
 
 FEWEST_LEAF_POINTS = 5
 PLANTS_FOR_UP = 12
+FAR = 1e6
+"""Strays are pulled in to this many times the scan's size, so that they cost the other points no precision."""
 
 
 class Survey:
@@ -42,7 +44,7 @@ class Survey:
         self.rows = np.concatenate([self._sample(stems, most), self._sample(others, most)])
         probes = xyz[self.rows[:: len(self.rows) // 500 + 1]]
         self.centre = np.median(probes, axis=0)
-        self.size = float(np.median(norm(probes - self.centre))) or 1.0
+        self.size = float(np.median(np.abs(probes - self.centre).max(axis=1))) or 1.0
         self.rows = self._distinct(self.rows)
         self.xyz, self.is_stem = self.place(self.rows), organs[self.rows] == STEM
         self.background = self.place(self._sample(np.flatnonzero(organs == BACKGROUND), 2000))
@@ -67,7 +69,7 @@ class Survey:
 
     def place(self, rows: np.ndarray) -> np.ndarray:
         """The points of these rows of the scan, in the survey's own coordinates."""
-        return (self._scan.take(rows, axis=0) - self.centre) / self.size
+        return np.clip(self._scan.take(rows, axis=0) - self.centre, -FAR * self.size, FAR * self.size) / self.size
 
     def settle(self, up: np.ndarray | None) -> tuple[np.ndarray, float]:
         """Tell touching plants apart and number all plants. Returns up, estimated if None, and how certain it is."""
@@ -79,7 +81,7 @@ class Survey:
             self.plant = guess = guess_plants(self.graph, stands, self.stem_piece)
             up, certainty = estimate_up(self.shapes(), self.background)
             self.plant = split_stands(self.graph, stands, sound, up)
-            if max(guess.max(), self.plant.max()) > stands.max():
+            if not np.array_equal(guess, self.plant):
                 up, certainty = estimate_up(self.shapes(), self.background)
         # Plants are numbered along the axis on which they are spread the most, as along a row.
         centres = Groups(self.plant + 1, self.plant.max() + 2).mean(self.graph.xyz)[1:]
@@ -143,7 +145,8 @@ class Survey:
         blades = Blades(*np.full((3, count), np.nan), *np.full((4, count, 3), np.nan))
         if not count:
             return blades
-        most = np.clip(len(self.leaf_rows) / count / 12, 800, 3000)  # more points would take longer and add little
+        # More points would take longer and add little.
+        most = np.clip(max(12_000, len(self.leaf_rows) / 12) / count, 800, 3000)
         drawn = self._rng.random(len(self.leaf_rows), dtype=np.float32) < (most / self.leaves.sizes)[self.leaves.of_row]
         rows = self._distinct(self.leaf_rows[drawn])
         rows = rows[np.argsort(self.instances[rows], kind="stable")]

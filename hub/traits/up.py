@@ -27,6 +27,7 @@ DIRECTIONS = np.column_stack(
     [np.sqrt(1 - _height**2) * np.cos(_turn), np.sqrt(1 - _height**2) * np.sin(_turn), _height]
 )
 
+# The cues overlap, so some weights are negative and only correct others.
 WEIGHTS = {
     "centre over foot": -1.75,
     "stems over foot": 7.14,
@@ -37,7 +38,7 @@ WEIGHTS = {
     "canopy clears foot": -0.63,
     "canopy over stems": -2.48,
     "stems run up": 8.09,
-    "plant is tall": -10.64,
+    "plant stretches along it": -10.64,
     "plant is slim": 1.13,
     "blades face up": -1.89,
     "blades are level across": -2.32,
@@ -95,12 +96,12 @@ def estimate_up(shapes: Sequence[Shape], background: np.ndarray) -> tuple[np.nda
 
 
 def cues(shapes: Sequence[Shape], background: np.ndarray) -> dict[str, np.ndarray]:
-    """Each cue's value for each of `DIRECTIONS`, averaged over the plants. A cue that nothing shows is left out."""
+    """Each cue's value for each of `DIRECTIONS`, averaged over the plants by size. A cue that nothing shows is left out."""
     found: dict[str, np.ndarray] = {}
+    plants = np.concatenate([shape.whole for shape in shapes])
     for shape in shapes:
         for name, cue in (_stem_cues(shape) | _leaf_cues(shape.blades)).items():
-            found[name] = found.get(name, 0) + cue / len(shapes)
-    plants = np.concatenate([shape.whole for shape in shapes])
+            found[name] = found.get(name, 0) + cue * (len(shape.whole) / len(plants))
     return found | _ground_cues(background, plants.mean(axis=0))
 
 
@@ -145,7 +146,7 @@ def _stem_cues(shape: Shape) -> dict[str, np.ndarray]:
         "canopy clears foot": np.tanh(2 * above_foot.min(axis=0)),
         "canopy over stems": DIRECTIONS @ (canopy.mean(axis=0) - stem.mean(axis=0)),
         "stems run up": _closeness(_along(unit(spread), norm(spread) ** 2)),
-        "plant is tall": outline,
+        "plant stretches along it": outline,
         "plant is slim": _closeness(outline),
     }
 
