@@ -83,7 +83,12 @@ def write(path: Path, table: Table, compress: bool = False) -> None:
 
 def write_compressed(path: Path, table: Table) -> None:
     """Write LAZ."""
-    write(path, table, compress=True)
+    from lazrs import LazrsError
+
+    try:
+        write(path, table, compress=True)
+    except LazrsError as error:  # It hides the system's own error.
+        raise OSError(f"{error}. Check that the disk has room") from error
 
 
 def _georeference(header: "laspy.LasHeader") -> Note:
