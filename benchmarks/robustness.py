@@ -1,4 +1,4 @@
-"""How much phytonet's mIoU on real test plants changes when the scans are disturbed. The tests use the same measures."""
+"""How much phytonet's mIoU on real test plants changes when the scans are disturbed. The tests use these too."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -97,8 +97,10 @@ class Augmenter:
             scan = self._change_surroundings(scan, rng) if self.mix_scans else scan
             if rng.random() < 0.7:
                 scan = resample(scan, int(log_uniform(rng, _FEWEST_POINTS, self.most_points)), rng)
+            if rng.random() < 0.25:
+                scan = _with_holes(scan, rng)
             if rng.random() < 0.5:
-                noise = rng.uniform(0, min(0.6 * spacing(scan.xyz), 0.015))
+                noise = log_uniform(rng, 0.002, 0.015)
                 scan = replace(scan, xyz=scan.xyz + rng.normal(0, noise, scan.xyz.shape))
         spin = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix() * [rng.choice([-1, 1]), 1, 1]
         scan = _transformed(scan, spin @ np.diag(np.exp(rng.normal(0, 0.08, 3))))
@@ -138,6 +140,13 @@ class Augmenter:
         gaps = spacing(pot.xyz), spacing(scan.xyz) * rng.uniform(0.8, 1.5)
         points = np.clip(len(pot) * (gaps[0] / max(gaps[1], 1e-9)) ** 2, 100, 2 * len(scan) + 100)
         return join([scan, resample(pot, int(points), rng)])
+
+
+def _with_holes(scan: Scan, rng: np.random.Generator) -> Scan:
+    """The scan without a few small patches, as if the scanner had missed them."""
+    centres = scan.xyz[rng.integers(len(scan), size=rng.integers(2, 20))]
+    distances = np.linalg.norm(scan.xyz - centres[kdss.nearest(centres, scan.xyz, 1)[:, 0]], axis=1)
+    return scan.select(distances >= np.quantile(distances, rng.uniform(0.02, 0.15)))
 
 
 def _transformed(scan: Scan, matrix: np.ndarray) -> Scan:

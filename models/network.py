@@ -56,6 +56,12 @@ class Network(Segmenter, nn.Module):
     def loss(self, examples: list[Any], class_weights: Tensor) -> Tensor:
         """The loss of one batch, given a (C,) weight for each class."""
 
+    def settle(self) -> None:
+        """Train on with the running statistics of batch normalisation, which a batch of few plants only hints at."""
+        for module in self.modules():
+            if any(isinstance(child, nn.BatchNorm1d) for child in module.children()):
+                module.eval()
+
     def tensor(self, values: np.ndarray) -> Tensor:
         """An array on the network's device."""
         return torch.from_numpy(values).to(self.info.device)

@@ -16,6 +16,7 @@ class Recipe(BaseModel):
         class_weights: Weigh each class by its inverse frequency to this power: 0 is off, 1 is in full.
         variety: The share of scans that are shown at another density, with noise, or with a pot added or removed.
         echo: How often each example is used, for a network that learns from one faster than it can be made.
+        settle: The last share of the budget, in which batch normalisation is fixed as it is when predicting.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -27,4 +28,5 @@ class Recipe(BaseModel):
     batch_size: int = Field(default=8, ge=1)
     class_weights: float = Field(default=0.0, ge=0, le=1)
     echo: int = Field(default=1, ge=1)
+    settle: float = Field(default=0.0, ge=0, le=1)
     variety: float = Field(default=0.4, ge=0, le=1)

@@ -17,6 +17,7 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PHYTOSEG_HOME", str(folder))
     monkeypatch.delenv("PHYTOSEG_DATA", raising=False)
+    monkeypatch.setenv("PHYTOSEG_MIRROR", "none:")  # So that no test can fall through to a real download.
     return folder
 
 

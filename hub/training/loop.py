@@ -81,6 +81,8 @@ class Training:
         spent = self.budget.spent(state.step, state.seconds)
         for examples in self._batches() if spent < 1 else ():
             rate = self.optimiser.rate(spent, [point.score for point in state.curves])
+            if spent > 1 - self.feed.recipe.settle:
+                self.network.settle()
             with torch.autocast(self.team.device.partition(":")[0], precision, enabled=precision is not None):
                 loss = loss_of(examples, class_weights)
             self.optimiser.step(loss, rate)

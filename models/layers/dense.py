@@ -40,7 +40,7 @@ class Dense(nn.Module):
     def __init__(self, inputs: int, outputs: int, relu: bool = True) -> None:
         super().__init__()
         self.linear = nn.Linear(inputs, outputs, bias=False)
-        self.norm = nn.BatchNorm1d(outputs)
+        self.norm = nn.BatchNorm1d(outputs, momentum=0.05)
         self.relu = relu
 
     def forward(self, x: Tensor) -> Tensor:

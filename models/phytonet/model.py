@@ -59,7 +59,9 @@ class Phytonet(Network):
     """
 
     settings_type = PhytonetSettings
-    recipe = Recipe(optimizer="muon", learning_rate=0.003, weight_decay=0.05, batch_size=4, echo=3, variety=0.6)
+    recipe = Recipe(
+        optimizer="muon", learning_rate=0.003, weight_decay=0.05, batch_size=4, echo=3, settle=0.2, variety=0.6
+    )
     most_points = 40_000
 
     def __init__(self, info: ModelInfo) -> None:
