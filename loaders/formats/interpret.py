@@ -100,12 +100,14 @@ def eight_bit(channels: Sequence[np.ndarray], colour_max: float | None = None) -
     """(N, 3) uint8 from three channels of 0..1, 0..255 or 0..65535."""
     if all(values.dtype == np.uint8 for values in channels) and colour_max in (None, 255):
         return stack(channels, np.uint8)
-    channels = [np.nan_to_num(values, posinf=0, neginf=0) for values in channels]
+    channels = [np.nan_to_num(c, posinf=0, neginf=0) if c.dtype.kind == "f" else c for c in channels]
     if colour_max is None:
         top = max(values.max(initial=0) for values in channels)
         colour_max = 1 if top <= 1.001 else 255 if top <= 255 else 65535
     if colour_max == 65535:  # The high byte is exact whether the writer multiplied by 256 or by 257.
         return stack([np.clip(values, 0, None) // 256 for values in channels], np.uint8)
+    if colour_max == 255 and all(values.dtype.kind in "iu" and values.min(initial=0) >= 0 for values in channels):
+        return stack(channels, np.uint8)
     return stack([np.rint(np.clip(values * (255 / colour_max), 0, 255)) for values in channels], np.uint8)
 
 

@@ -147,7 +147,9 @@ def exactly_as(values: np.ndarray, dtype: Any) -> np.ndarray | None:
         cast = values.astype(dtype, copy=False)
         if cast is values:
             return cast
-        same = (cast == values) & (cast.astype(values.dtype) == values)
+        same = cast == values
+        if not (np.can_cast(cast.dtype, values.dtype) and cast.itemsize < values.itemsize):
+            same &= cast.astype(values.dtype) == values  # Comparing a long integer with a float rounds it.
         return cast if same.all() or (same | ((cast != cast) & (values != values))).all() else None
 
 

@@ -1,4 +1,4 @@
-"""Text with one point to a line: XYZ, TXT, CSV, ASC and PTS. Arrow parses the rows, a chunk on each core."""
+"""Text with one point to a line: XYZ, TXT, CSV, ASC and PTS. The rows are parsed a chunk on each core."""
 
 import csv
 import io
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SAMPLE_LINES = 1000
+COMPILED_FROM_BYTES = 16 << 20
+"""A smaller file is parsed by Arrow alone, which is done before the compiled parser would have loaded."""
+
 WRITTEN_ROWS = 1 << 18
 
 
@@ -43,7 +46,7 @@ def read(path: Path) -> Table:
         parts: list[list[np.ndarray]] = [[] for _ in layout.kinds]
         declared, rows = layout.declared, 0
         try:
-            for arrays, counted in _parse_in_parallel(file, layout):
+            for arrays, counted in _parse_in_parallel(file, layout, path.stat().st_size >= COMPILED_FROM_BYTES):
                 declared, rows = declared + counted, rows + len(arrays[0])
                 check_size(rows, len(arrays))
                 for column, values in zip(parts, arrays, strict=True):
@@ -115,16 +118,26 @@ def _first_lines(file: IO[str]) -> list[str]:
     return lines[: (first_filled or 0) + SAMPLE_LINES]
 
 
-def _parse_in_parallel(file: IO[str], layout: Layout) -> Iterator[tuple[list[np.ndarray], int]]:
+def _parse_in_parallel(file: IO[str], layout: Layout, is_large: bool) -> Iterator[tuple[list[np.ndarray], int]]:
+    parse = _parse_plain_chunk if is_large and set(layout.kinds) <= {"float", "integer"} else _parse_chunk
     workers = min(os.cpu_count() or 1, 8)
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future] = deque()
         for chunk in chunks_of_lines(file):
-            pending.append(pool.submit(_parse_chunk, chunk, layout))
+            pending.append(pool.submit(parse, chunk, layout))
             if len(pending) > workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _parse_plain_chunk(text: str, layout: Layout) -> tuple[list[np.ndarray], int]:
+    from loaders.formats.plain_rows import parse_plain_rows
+
+    columns = parse_plain_rows(text.encode(), len(layout.kinds), layout.dialect.separator, layout.dialect.decimal)
+    if columns is None:
+        return _parse_chunk(text, layout)
+    return list(map(_narrowed, columns, layout.kinds)), 0
 
 
 def _parse_chunk(text: str, layout: Layout) -> tuple[list[np.ndarray], int]:
@@ -179,7 +192,10 @@ def _parse_rows(data: bytes, layout: Layout) -> list[np.ndarray]:
 def _to_numpy(column: "pa.ChunkedArray", kind: str) -> np.ndarray:
     if kind == "text" or column.null_count or column.num_chunks != 1:
         return column.to_numpy()
-    values = np.from_dlpack(column.chunk(0))  # Unlike `to_numpy`, this does not import pandas.
+    return _narrowed(np.from_dlpack(column.chunk(0)), kind)  # Unlike `to_numpy`, this does not import pandas.
+
+
+def _narrowed(values: np.ndarray, kind: str) -> np.ndarray:
     whole = exactly_as(values, np.int32) if kind == "integer" else None
     return values.copy() if whole is None else whole
 

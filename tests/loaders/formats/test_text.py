@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from loaders import PhytosegError, read_scan, write_scan
 from loaders.formats import numbers
+from loaders.formats.plain_rows import parse_plain_rows
 
 XYZ = [[1.5, -2.25, 3], [4, 5.5, 6], [7, 8, 9.125]]
 PLAIN = "x,y,z,label\n1.5,-2.25,3,1\n4,5.5,6,2\n7,8,9.125,2\n"
@@ -39,8 +42,12 @@ SAME_CLOUD = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["small", "large"])
+def read(tmp_path, request, monkeypatch):
+    """Every case goes through both the parser for small files and the one for large files."""
+    if request.param == "large":
+        monkeypatch.setattr("loaders.formats.text.COMPILED_FROM_BYTES", 0)
+
     def read(text, name="scan.txt", encoding="utf-8", **options):
         (tmp_path / name).write_bytes(text.encode(encoding))
         return read_scan(tmp_path / name, **options)
@@ -151,3 +158,19 @@ def test_the_label_field_can_be_chosen(read):
 def test_written_text_is_no_formula(read, tmp_path):
     write_scan(tmp_path / "out.csv", read("x,y,z,note\n1,2,3,=1+1\n"))
     assert '"\'=1+1"' in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize("spelling", ["%.6f", "%14.8f", "%.9e", "%.10G", "%d"])
+def test_the_compiled_parser_rounds_as_python_does(spelling):
+    rng = np.random.default_rng(0)
+    words = [spelling % value for value in rng.normal(size=9000) * 10.0 ** rng.integers(-6, 7, 9000)]
+    text = "\n".join(" ".join(words[start : start + 3]) for start in range(0, 9000, 3))
+    assert parse_plain_rows(text.encode(), 3, " ", ".").T.ravel().tolist() == list(map(float, words))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(["1", "25", "0", "9" * 9, " ", " ", "\n", "\t", ".", "-", "+", "e", "x"])).map("".join))
+def test_the_compiled_parser_is_right_or_declines(text):
+    columns = parse_plain_rows(text.encode(), 2, " ", ".")
+    if columns is not None:
+        assert columns.T.tolist() == [list(map(float, line.split())) for line in text.split("\n") if line]
