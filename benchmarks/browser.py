@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 LAPTOP = {"width": 1366, "height": 800}
@@ -47,6 +48,12 @@ def running_app(
             yield App(link[1], link[2], process)
         finally:
             process.terminate()
+
+
+def has_loaded_torch(app: App) -> bool:
+    """Whether torch's library is in the app's memory. macOS does not tell, and gets False."""
+    mapped = getattr(psutil.Process(app.process.pid), "memory_maps", list)()
+    return any("torch_cpu" in region.path for region in mapped)
 
 
 def find_chromium() -> str | None:

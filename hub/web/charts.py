@@ -14,7 +14,7 @@ from loaders.datasets import Dataset
 from loaders.datasets.declaration import SPLITS
 
 GREEN = "#009E73"
-GREENS = ("#F2F8F5", "#B5E3D0", "#2DB78B")
+GREENS = ("#D9E8E1", "#9FD8C0", "#2DB78B")
 MOST_BARS = 10
 MOST_DOTS = 500
 MOST_NAMED_DOTS = 10

@@ -40,8 +40,9 @@ export default async function draw({ data, parentElement }) {
   layout.font = { color, family: fontFamily };
 
   if (plot.parentElement !== parentElement) parentElement.append(plot);
+  const config = { ...data.config, plotGlPixelRatio: window.devicePixelRatio };
   const first = !plot.layout;
-  await Plotly.react(plot, traces, { ...layout, width: parentElement.clientWidth }, data.config);
+  await Plotly.react(plot, traces, { ...layout, width: parentElement.clientWidth }, config);
   if (first) {
     plot.on("plotly_relayout", (change) => followCamera(Plotly, change));
     new ResizeObserver(() => {

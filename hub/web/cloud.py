@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
+from PIL import ImageColor
 from scipy.spatial.transform import Rotation
 
+import kdss
 from hub.traits import parse_up
 from hub.web.colouring import Layer
 from hub.web.server import PLOTLY_FILE
@@ -16,6 +18,8 @@ from hub.web.widgets import chart_text
 from loaders.scan import Scan
 
 MOST_POINTS = 100_000
+BRIGHTNESS = (1.0, 0.9, 0.8, 0.7, 0.6)
+LIGHT = np.array([0.2, -0.6, 0.77])
 
 _component = st.components.v2.component(
     "phytoseg_cloud", js=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"), isolate_styles=False
@@ -30,11 +34,13 @@ class Preview:
         rows: (M,) their rows in the scan.
         xyz: (M, 3) float32, centred, with up along z and the longest side about 1.
         half_sides: (3,) of the box that the view frames, which leaves far strays out.
+        shade: (M,) indices into `BRIGHTNESS`. Plotly does not light points, so a pot would be a flat blot.
     """
 
     rows: np.ndarray
     xyz: np.ndarray
     half_sides: np.ndarray
+    shade: np.ndarray
 
 
 def make_preview(scan: Scan, up: Sequence[float] | np.ndarray = (0, 0, 1)) -> Preview:
@@ -48,7 +54,15 @@ def make_preview(scan: Scan, up: Sequence[float] | np.ndarray = (0, 0, 1)) -> Pr
     low, high = np.maximum(least, low - margin), np.minimum(most, high + margin)
     side = (high - low).max() or 1.0
     xyz = ((xyz - (low + high) / 2) / side).clip(-10, 10)
-    return Preview(rows, xyz.astype(np.float32), (high - low) / side / 2 + 0.01)
+    return Preview(rows, xyz.astype(np.float32), (high - low) / side / 2 + 0.01, _shade(xyz))
+
+
+def _shade(xyz: np.ndarray) -> np.ndarray:
+    """How far the surface at each of (M, 3) points turns from the light, as an index into `BRIGHTNESS`."""
+    patches = xyz[kdss.nearest(xyz, xyz, 12)]
+    patches -= patches.mean(axis=1, keepdims=True)
+    normals = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches).eigenvectors[:, :, 0]
+    return np.rint((1 - np.abs(normals @ LIGHT)) * (len(BRIGHTNESS) - 1)).astype(np.uint8)
 
 
 def up_of(scan: Scan) -> np.ndarray:
@@ -59,12 +73,12 @@ def up_of(scan: Scan) -> np.ndarray:
 def cloud_figure(preview: Preview, panels: Mapping[str, Sequence[Layer]], height: int) -> go.Figure:
     """One scene per panel, side by side, in true proportions. The frame does not move when layers are left out."""
     figure = go.Figure(layout={"template": "none"})
-    dot = float(np.clip(450 / np.sqrt(len(preview.rows)), 1.5, 4.5))
+    dot = float(np.clip(230 / np.sqrt(len(preview.rows)), 0.9, 3))
     axes = {
         f"{axis}axis": {"visible": False, "range": [-half, half], "showspikes": False}
         for axis, half in zip("xyz", preview.half_sides.tolist(), strict=True)
     }
-    sides = dict(zip("xyz", (preview.half_sides * (2.9 if len(panels) == 1 else 2.2)).tolist(), strict=True))
+    sides = dict(zip("xyz", (preview.half_sides * _zoom(preview, len(panels))).tolist(), strict=True))
     in_legend = set()
     for place, layers in enumerate(panels.values()):
         scene = f"scene{place + 1 if place else ''}"
@@ -75,19 +89,20 @@ def cloud_figure(preview: Preview, panels: Mapping[str, Sequence[Layer]], height
             "camera": {"eye": {"x": 1.6, "y": -1.6, "z": 0.8}},
             **axes,
         }
-        for layer in (layer for layer in layers if layer.points.any()):
-            x, y, z = preview.xyz[layer.points].T
-            # A trace per colour: the browser draws that many times faster than a colour per point.
-            figure.add_scatter3d(
-                **{"x": x, "y": y, "z": z, "scene": scene, "mode": "markers"},
-                marker={"size": dot, "color": layer.colour},
-                name=chart_text(layer.name),
-                legendgroup=layer.name,
-                showlegend=layer.in_legend and layer.name not in in_legend,
-                hovertemplate="%{fullData.name}<extra></extra>" if layer.name else None,
-                hoverinfo=None if layer.name else "skip",
-            )
-            in_legend.add(layer.name)
+        for layer in layers:
+            for colour, points in _shades(layer, preview):
+                x, y, z = preview.xyz[points].T
+                # A trace per colour, and squares, which are two triangles: each is many times faster in the browser.
+                figure.add_scatter3d(
+                    **{"x": x, "y": y, "z": z, "scene": scene, "mode": "markers"},
+                    marker={"size": dot, "color": colour, "symbol": "square"},
+                    name=chart_text(layer.name),
+                    legendgroup=layer.name,
+                    showlegend=layer.in_legend and layer.name not in in_legend,
+                    hovertemplate="%{fullData.name}<extra></extra>" if layer.name else None,
+                    hoverinfo=None if layer.name else "skip",
+                )
+                in_legend.add(layer.name)
     for place, title in enumerate(panels):
         figure.add_annotation(
             text=chart_text(title), x=(place + 0.5) / len(panels), y=1, xref="paper", yref="paper",
@@ -108,6 +123,21 @@ def cloud_figure(preview: Preview, panels: Mapping[str, Sequence[Layer]], height
         },
         modebar={"bgcolor": "rgba(0,0,0,0)", "color": "#888888", "activecolor": "#009E73"},
     )
+
+
+def _zoom(preview: Preview, panels: int) -> float:
+    """What fills a panel with the plant, be it tall or wide, seen from the first camera."""
+    width, height = 2 * np.hypot(*preview.half_sides[:2]), 2 * preview.half_sides[2]
+    return float(min(3.7 / (height + 0.25 * width), 7.5 / panels / width))
+
+
+def _shades(layer: Layer, preview: Preview) -> list[tuple[str, np.ndarray]]:
+    """The layer as colours with their (M,) masks, none of them empty. The full colour is first, for the legend."""
+    shades = [(layer.colour, layer.points)]
+    if layer.shaded:
+        colours = np.outer(BRIGHTNESS, ImageColor.getrgb(layer.colour)).astype(np.uint8)
+        shades = [(f"#{bytes(rgb).hex()}", layer.points & (preview.shade == step)) for step, rgb in enumerate(colours)]
+    return [(colour, points) for colour, points in shades if points.any()]
 
 
 def show_cloud(subject: str, preview: Preview, panels: Mapping[str, Sequence[Layer]], height: int = 480) -> None:

@@ -14,7 +14,7 @@ from loaders.scan import Prediction
 # Paul Tol's colour-blind-safe colours, without those that vanish on a white or a black page.
 DISTINCT_COLOURS = ("#0077BB", "#EE7733", "#009988", "#EE3377", "#33BBEE", "#CCBB44", "#AA4499", "#CC3311", "#228833")
 FAINT = "#8F9A96"
-WRONG, RIGHT = "#D55E00", "#56B4E9"
+STRIKING = "#EE3377"
 CONFIDENCE_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 SCAN_COLOURS = 96
 MOST_LEAF_LAYERS = 60
@@ -22,12 +22,16 @@ MOST_LEAF_LAYERS = 60
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Points of one colour: `points` is an (M,) mask. `name` shows under the pointer, and in the legend if asked."""
+    """Points of one colour: `points` is an (M,) mask. `name` shows under the pointer, and in the legend if asked.
+
+    A `shaded` layer is darker where the surface turns from the light, which shows the form of large parts.
+    """
 
     name: str
     colour: str
     points: np.ndarray
     in_legend: bool = True
+    shaded: bool = False
 
 
 def class_colours(class_organs: ClassOrgans) -> dict[str, str]:
@@ -40,7 +44,9 @@ def class_colours(class_organs: ClassOrgans) -> dict[str, str]:
 
 
 def by_class(labels: np.ndarray, class_organs: ClassOrgans) -> list[Layer]:
-    layers = [Layer(*named, labels == label) for label, named in enumerate(class_colours(class_organs).items())]
+    layers = [
+        Layer(*named, labels == label, shaded=True) for label, named in enumerate(class_colours(class_organs).items())
+    ]
     return [*layers, Layer("no label", UNLABELLED, labels < 0)]
 
 
@@ -64,14 +70,17 @@ def by_scan_colour(rgb: np.ndarray) -> list[Layer]:
 def by_leaf(instances: np.ndarray, chosen: int | None = None) -> list[Layer]:
     """Each leaf in a colour of its own, or only the `chosen` one."""
     if chosen is not None:
-        return [Layer(f"leaf {chosen}", WRONG, instances == chosen), Layer("the rest", FAINT, instances != chosen)]
+        return [
+            Layer(f"leaf {chosen}", STRIKING, instances == chosen),
+            Layer("the rest", FAINT, instances != chosen, shaded=True),
+        ]
     leaves, colours = np.unique(instances[instances > 0]).tolist(), DISTINCT_COLOURS
     if len(leaves) <= MOST_LEAF_LAYERS:
         layers = [Layer(f"leaf {leaf}", colours[leaf % len(colours)], instances == leaf, False) for leaf in leaves]
     else:  # The browser is slow with hundreds of layers, so leaves of one colour share one.
         turns = np.where(instances > 0, instances % len(colours), -1)
         layers = [Layer("", colour, turns == turn, False) for turn, colour in enumerate(colours)]
-    return [*layers, Layer("not a leaf", FAINT, instances <= 0)]
+    return [*layers, Layer("not a leaf", FAINT, instances <= 0, shaded=True)]
 
 
 def by_error(truth: np.ndarray, truth_organs: ClassOrgans, prediction: Prediction, rows: np.ndarray) -> list[Layer]:
@@ -79,7 +88,7 @@ def by_error(truth: np.ndarray, truth_organs: ClassOrgans, prediction: Predictio
     classes = match_classes(truth_organs, prediction.class_organs)
     true, predicted = classes.truth(truth), classes.predicted(prediction.labels[rows])
     return [
-        Layer("wrong", WRONG, (true >= 0) & (true != predicted)),
-        Layer("right", RIGHT, (true >= 0) & (true == predicted)),
-        Layer("no label", UNLABELLED, true < 0),
+        Layer("wrong", STRIKING, (true >= 0) & (true != predicted)),
+        Layer("right", FAINT, (true >= 0) & (true == predicted), shaded=True),
+        Layer("not scored", DISTINCT_COLOURS[0], true < 0),
     ]

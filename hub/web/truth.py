@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from loaders.datasets.importer.label_map import class_for_word, normal_value
 from loaders.errors import PhytosegError
 from loaders.organs import ORGANS
 from loaders.scan import Prediction, Scan
@@ -40,4 +41,5 @@ def _stated(scan: Scan, value: int, name: str) -> str | None:
         return IGNORED
     if scan.origin.label_organs:
         return scan.origin.label_organs.get(value, IGNORED)
-    return name.lower() if name.lower() in ORGANS else None
+    organ = class_for_word(normal_value(name), None)
+    return IGNORED if organ == "none" else organ

@@ -8,7 +8,7 @@ import models
 from hub.web.access import Viewer
 from hub.web.shelf import model_names, visible_rows
 from hub.web.widgets import plain, show_facts, show_heading, show_table
-from hub.zoo import _weights_of as weights_of
+from hub.zoo import weights_of
 from leaderboard import Row, overall, read_stored, tables
 from loaders.errors import PhytosegError
 from models.registry import MODELS

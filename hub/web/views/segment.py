@@ -1,29 +1,30 @@
 """The Segment page: from an upload or a sample to a 3D view, traits and a labelled file."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
-import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from hub.segmenting.tables import to_csv
-from hub.traits import Traits
 from hub.web import colouring
 from hub.web.access import Viewer
 from hub.web.cloud import Preview, show_cloud
 from hub.web.colouring import Layer
 from hub.web.shelf import model_names
 from hub.web.subject import SAMPLES, Choice, Measuring, Subject
+from hub.web.trait_tables import show_summary, show_traits
 from hub.web.transfer import read_upload, stem_of
 from hub.web.truth import true_organs
 from hub.web.widgets import forget, offer_file, plain, show_note, show_problem, weights_input
 from loaders.errors import PhytosegError
 from loaders.formats import READ_SUFFIXES, WRITE_SUFFIXES
 from loaders.organs import ORGAN_CLASSES
+from loaders.scan import Prediction, Scan
 
 AXES = ("z", "y", "x", "-z", "-y", "-x")
-VIEW_HEIGHT = 470
+VIEW_HEIGHT = 500
 
 
 def show() -> None:
@@ -41,7 +42,7 @@ def show() -> None:
             else:
                 name = f"{sample.lower().replace(' ', '-')}.ply"
                 subject = Subject(sample, lambda: replace(SAMPLES[sample]().scan, id=stem_of(name)))
-            show_results(subject, name, choices, how)
+            show_results(subject, name, choices, how, inputs)
         except PhytosegError as error:
             show_problem(str(error))
 
@@ -95,49 +96,63 @@ def choose_settings(viewer: Viewer) -> tuple[list[Choice], Measuring]:
     return list(dict.fromkeys(choices)), Measuring(up, units, scale)
 
 
-def show_results(subject: Subject, name: str, choices: list[Choice], how: Measuring) -> None:
-    header, progress, view, tables = st.container(), st.container(gap=None), st.container(), st.container()
-    with progress:
+def show_results(subject: Subject, name: str, choices: list[Choice], how: Measuring, summary: DeltaGenerator) -> None:
+    """Work first and draw afterwards, into places that are laid out beforehand."""
+    header, view, tables = st.container(gap=None), st.container(), st.container()
+    with header:
+        heading = st.container(horizontal=True, vertical_alignment="center")
         predictions = {choice: subject.prediction(choice) for choice in choices}
         traits = subject.traits(choices[0], how)
         preview = subject.preview(tuple(traits.up))
-    with header.container(horizontal=True, vertical_alignment="center"):
+    with heading:
         with st.container(gap=None):
-            st.subheader(plain(name) if st.session_state.get("upload") else subject.identity, anchor=False)
+            st.subheader(plain(subject.identity if subject.identity in SAMPLES else name), anchor=False)
             show_note(describe(subject, preview))
         offer_scan(subject, name, choices)
+    with summary.container(border=True):
+        show_summary(traits)
     with tables:
-        leaf = show_traits(traits, stem_of(name), key=f"leaves {hash((subject.identity, choices[0]))}")
+        key = f"leaves {hash((subject.identity, choices[0], how))}"
+        leaf = show_traits(traits, stem_of(name), key, on_choice=lambda: st.session_state.update(colour="Leaves"))
+    with view.container(border=True, gap=None):
+        show_view(subject, predictions, how, preview, leaf)
 
-    with view.container(border=True):
-        modes = ["Organ", "Leaves", "Confidence"]
-        modes += ["Scan colour"] * (subject.scan.rgb is not None) + ["Errors"] * (subject.scan.labels is not None)
-        classes = list(dict.fromkeys(name for prediction in predictions.values() for name in prediction.classes))
-        with st.container(horizontal=True, horizontal_alignment="distribute"):
-            mode = st.segmented_control(
-                "Colour by", modes, default="Organ", required=True, key="colour", label_visibility="collapsed"
-            )
-            hidden = st.multiselect(
-                "Hide", classes, placeholder="Hide classes", key="hide", width=280, label_visibility="collapsed"
-            )
-        cloud = st.container()
-        panels = {}
-        truth = None
-        if mode == "Errors":
-            truth = true_organs(subject.scan, predictions[choices[0]], preview.rows, f"labels {subject.identity}")
-        for choice, prediction in predictions.items():
-            title = choice.title if len(choices) > 1 else ""
-            if truth is not None:
-                layers = colouring.by_error(truth, ORGAN_CLASSES, prediction, preview.rows)
-                title = f"{choice.title}: {error_rate(layers)}"
-            else:
-                layers = paint(mode, subject, choice, how, preview.rows, leaf if choice == choices[0] else None)
-            shown = np.array([*(name not in hidden for name in prediction.classes), True])[
-                prediction.labels[preview.rows]
-            ]
-            panels[title] = [replace(layer, points=layer.points & shown) for layer in layers]
-        with cloud:
-            show_cloud(subject.identity, preview, panels, VIEW_HEIGHT)
+
+def show_view(
+    subject: Subject, predictions: dict[Choice, Prediction], how: Measuring, preview: Preview, leaf: int | None
+) -> None:
+    """A panel for each model. `leaf` is a leaf of the first to highlight."""
+    scan, rows, first = subject.scan, preview.rows, next(iter(predictions))
+    mode, hidden = choose_view(scan, predictions.values())
+    cloud = st.container()
+    truth = true_organs(scan, predictions[first], rows, f"labels {subject.identity}") if mode == "Errors" else None
+    panels = {}
+    for choice, prediction in predictions.items():
+        if truth is None:
+            layers = paint(mode, subject, choice, how, rows, leaf if choice == first else None)
+            title = choice.title if len(predictions) > 1 else ""
+        else:
+            layers = colouring.by_error(truth, ORGAN_CLASSES, prediction, rows)
+            title = f"{choice.title}: {error_rate(layers)}"
+        shown = ~np.isin(prediction.labels[rows], np.flatnonzero(np.isin(prediction.classes, hidden)))
+        panels[title] = [replace(layer, points=layer.points & shown) for layer in layers]
+    with cloud:
+        show_cloud(subject.identity, preview, panels, VIEW_HEIGHT)
+
+
+def choose_view(scan: Scan, predictions: Iterable[Prediction]) -> tuple[str, list[str]]:
+    """What to colour by, and the classes to hide."""
+    modes = ["Organ", "Leaves", "Confidence"]
+    modes += ["Scan colour"] * (scan.rgb is not None) + ["Errors"] * (scan.labels is not None)
+    classes = list(dict.fromkeys(name for prediction in predictions for name in prediction.classes))
+    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+        mode = st.segmented_control(
+            "Colour by", modes, default="Organ", required=True, key="colour", label_visibility="collapsed"
+        )
+        hidden = st.multiselect(
+            "Hide", classes, placeholder="Hide classes", key="hide", width=260, label_visibility="collapsed"
+        )
+    return mode, hidden
 
 
 def paint(
@@ -184,45 +199,6 @@ def offer_scan(subject: Subject, name: str, choices: list[Choice]) -> None:
             offer_file("Save the labelled scan", subject.file(choice, output, painted), output, width="stretch")
         except PhytosegError as error:
             show_problem(str(error))
-
-
-def show_traits(traits: Traits, stem: str, key: str) -> int | None:
-    """Draw both tables and return the number of the leaf whose row is chosen."""
-
-    def show_leaves() -> None:
-        st.session_state["colour"] = "Leaves"
-
-    first = traits.plants.iloc[0]
-    about = f"Lengths are in {first['units']} and angles in degrees. Up is {first['up']} ({first['up_source']})."
-    with st.card("Plants", caption=about) as card:
-        with card.header_extras:
-            offer_file("CSV", lambda: to_csv(traits.plants).encode(), f"{stem}.traits.csv", key="plants csv")
-        st.dataframe(**trait_table(traits.plants))
-    with st.card("Leaves", caption="Tick a row to highlight its leaf.") as card:
-        with card.header_extras:
-            offer_file("CSV", lambda: to_csv(traits.leaves).encode(), f"{stem}.traits.leaves.csv", key="leaves csv")
-        table = st.dataframe(**trait_table(traits.leaves), key=key, on_select=show_leaves, selection_mode="single-row")
-    return next(
-        (int(traits.leaves["leaf"].iloc[row]) for row in table.selection.rows if row < len(traits.leaves)), None
-    )
-
-
-def trait_table(frame: pd.DataFrame) -> dict:
-    """The arguments of `st.dataframe` for the columns that differ from row to row."""
-    frame = frame.drop(columns=["scan", "units", "up", "up_source", "labels"], errors="ignore")
-    config = {
-        name: st.column_config.Column(name.replace("_number", "").replace("_", " ").capitalize()) for name in frame
-    }
-    return {"data": frame.style.format(four_digits), "column_config": config, "hide_index": True, "placeholder": ""}
-
-
-def four_digits(value: object) -> str:
-    """Figures may be in metres or in micrometres, so no fixed number of decimals suits them."""
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return str(value)
 
 
 if __name__ == "__main__":
