@@ -1,5 +1,6 @@
 """`phytoseg eval`: score a model or submitted labels on a dataset, and record the result."""
 
+import json
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +18,7 @@ from hub.console import (
     progress_bar,
     run,
 )
+from hub.sharing import DataDirOption, LabelsOption
 from loaders.errors import PhytosegError
 
 if TYPE_CHECKING:
@@ -39,8 +41,8 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="NAMES", help="What the predictions' method learnt from: `conn,maize`, or `nothing`."),
     ] = None,
-    data_dir: Annotated[Path | None, typer.Option(metavar="PATH", help="The dataset's original files.")] = None,
-    labels: Annotated[str | None, typer.Option(metavar="MAP", help="What labels mean, as in 1=stem,2=leaf.")] = None,
+    data_dir: DataDirOption = None,
+    labels: LabelsOption = None,
     split: Annotated[str, typer.Option(help="test, val, train or all.")] = "test",
     cluster: ClusterOption = None,
     device: DeviceOption = None,
@@ -68,7 +70,7 @@ def evaluate(
             result = evaluation.evaluate(loaded, data, split=split, name=name, progress=progress, runner=runner)
 
     if as_json:
-        print(result.model_dump_json(ensure_ascii=True))
+        print(json.dumps(result.model_dump(mode="json")))
     else:
         _print_scores(result)
     for remark in _remarks(result):
@@ -99,8 +101,11 @@ def _print_scores(result: "Result") -> None:
     for table in tables.result_tables(result):
         print_table(table)
     if quoted := quoted_tables(result.benchmark.dataset):
-        weights = "other weights, which were trained on this dataset"
-        output.print(f"From the papers. Not comparable with the above: {weights}, and the protocol below.\n")
+        output.print(
+            "From the papers. Not comparable with the above: they are of other weights, trained on this dataset, "
+            "and follow the protocol under each table.\n",
+            soft_wrap=not output.is_terminal,
+        )
         for paper in quoted:
             print_table(tables.quoted_table(paper))
 

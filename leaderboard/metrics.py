@@ -4,6 +4,8 @@ A confusion matrix has shape (C, C + 1): a row per true class, a column per pred
 predictions that no class covers.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -73,9 +75,7 @@ def bootstrap_mious(plants: np.ndarray) -> np.ndarray:
 
     Equal P gives equal resamples, so the difference of two calls is a paired bootstrap.
     """
-    count = len(plants)
-    times_drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), size=RESAMPLES)
-    return mean_ious(np.tensordot(times_drawn, plants, axes=1))
+    return mean_ious(np.tensordot(_times_drawn(len(plants)), plants, axes=1))
 
 
 def interval(samples: np.ndarray) -> tuple[float, float]:
@@ -94,6 +94,12 @@ def expected_calibration_error(bins: np.ndarray) -> float:
     """The gap between confidence and accuracy in each of the `calibration_bins`, weighted by its points."""
     points, correct, confidence = bins.T
     return float(_percent(np.abs(correct - confidence).sum(), points.sum()))
+
+
+@lru_cache(maxsize=16)
+def _times_drawn(plants: int) -> np.ndarray:
+    """(RESAMPLES, P): how often each resample draws each plant."""
+    return np.random.default_rng(0).multinomial(plants, np.full(plants, 1 / plants), size=RESAMPLES).astype(float)
 
 
 def _counts(confusion: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -46,10 +46,12 @@ def _best_order(confusion: np.ndarray) -> np.ndarray:
 
 
 def _unrelated(confusion: np.ndarray) -> bool:
-    """Whether varied labels say nothing about the truth, however they are numbered."""
-    counts = confusion[confusion.any(axis=1)][:, confusion.any(axis=0)]
-    if min(counts.shape) < 2:
+    """Whether labels have about the right shares and yet say nothing about the truth, however they are numbered."""
+    # Shuffling keeps the shares. A weak method that seldom names the small classes does not.
+    true_rest, predicted_rest = (confusion.sum() - confusion.sum(axis=axis).max() for axis in (1, 0))
+    if not 0 < true_rest <= 2 * predicted_rest:
         return False
+    counts = confusion[confusion.any(axis=1)][:, confusion.any(axis=0)]
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
     chi_squared = ((counts - expected) ** 2 / expected).sum()
     return bool(np.sqrt(chi_squared / counts.sum() / (min(counts.shape) - 1)) < UNRELATED)

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ CONFIDENCE_STEPS = 255
 
 def pack_prediction(prediction: Prediction) -> bytes:
     """A compressed NPZ of about one byte a point. Confidence is rounded to 1/255."""
-    arrays = {
+    arrays: dict[str, Any] = {
         "classes": np.array(json.dumps(prediction.class_organs)),
         "labels": prediction.labels.astype(np.min_scalar_type(-len(prediction.classes))),
         "confidence": np.rint(np.nan_to_num(prediction.confidence) * CONFIDENCE_STEPS).astype(np.uint8),
@@ -24,7 +25,7 @@ def pack_prediction(prediction: Prediction) -> bytes:
     if prediction.instances is not None:
         arrays["instances"] = prediction.instances
     packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **arrays)
+    np.savez_compressed(packed, **arrays)
     return packed.getvalue()
 
 

@@ -1,5 +1,8 @@
 """The record of one evaluation. It stores counts per scan; every total is computed from them, also when it is read."""
 
+# mypy does not know pydantic's `computed_field`.
+# mypy: disable-error-code="prop-decorator"
+
 import hashlib
 from datetime import UTC, datetime
 from functools import cached_property
@@ -165,10 +168,10 @@ class Result(BaseModel):
         return metrics.expected_calibration_error(np.array(self.calibration)) if self.calibration else None
 
     @computed_field
-    @property
+    @cached_property
     def confusion(self) -> list[list[int]]:
         """Pooled over the split. The last column holds predictions that no class covers."""
-        return self._pooled.tolist()
+        return np.sum([scan.confusion for scan in self.per_scan], axis=0).tolist()
 
     @computed_field
     @property
@@ -204,4 +207,4 @@ class Result(BaseModel):
 
     @property
     def _pooled(self) -> np.ndarray:
-        return np.sum([scan.confusion for scan in self.per_scan], axis=0)
+        return np.array(self.confusion)

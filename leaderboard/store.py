@@ -3,6 +3,7 @@
 Writers share no file but the index, which is only a cache. So they need no lock, and a kill loses nothing stored.
 """
 
+import json
 import os
 import re
 import zipfile
@@ -72,7 +73,7 @@ def read_result(path: Path) -> Result:
     try:
         if path.stat().st_size > MAX_RECORD_BYTES:
             raise PhytosegError(f"{path} is not a result record: those have at most {MAX_RECORD_BYTES >> 20} MB.")
-        return Result.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
+        return Result.model_validate(json.loads(path.read_bytes()))
     except OSError as error:
         raise PhytosegError(f"Could not read {path}: {error.strerror}.") from error
     except ValidationError as error:
@@ -83,7 +84,9 @@ def read_result(path: Path) -> Result:
                 "Upgrade phytoseg."
             ) from error
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise PhytosegError(f"{path} is damaged ({cause}). Delete it and run the evaluation again.") from error
+        raise _damaged(path, cause) from error
+    except (ValueError, RecursionError) as error:
+        raise _damaged(path, str(error)) from error
 
 
 def read_stored(*, include_private: bool = True) -> Stored:
@@ -142,6 +145,10 @@ def remove_result(result_id: str) -> None:
         raise PhytosegError(f"The result {result_id} comes with phytoseg. Only your own results can be removed.")
     path.unlink(missing_ok=True)
     predictions_path(path).unlink(missing_ok=True)
+
+
+def _damaged(path: Path, cause: str) -> PhytosegError:
+    return PhytosegError(f"{path} is damaged or no result record ({cause}). Delete it and run the evaluation again.")
 
 
 def _records_in(folder: Path) -> list[os.DirEntry[str]]:

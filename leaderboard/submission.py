@@ -59,10 +59,14 @@ def read_prediction(file: File, points: int, class_organs: ClassOrgans) -> Predi
         )
 
     numbers = ", ".join(f"{label} = {name}" for label, name in enumerate(class_organs))
-    labels = _whole_numbers(file, table[:, 0], len(class_organs), f"The dataset's class numbers are {numbers}.")
+    labels = _whole_numbers(
+        file, table[:, 0], range(-1, len(class_organs)), f"The dataset's class numbers are {numbers}."
+    )
     leaves = None
     if table.shape[1] == 2:
-        leaves = _whole_numbers(file, table[:, 1], 2**31, "Number the leaves from 1, with 0 elsewhere.").clip(0)
+        leaves = _whole_numbers(file, table[:, 1], range(2**31), "Number the leaves from 1, with 0 elsewhere.")
+        # Instance methods often number the stem too.
+        leaves *= np.array([*("leaf" in organs for organs in class_organs.values()), False])[labels]
     return Prediction(tuple(class_organs), labels, np.full(points, np.nan, np.float32), leaves, class_organs)
 
 
@@ -103,8 +107,7 @@ def _read_table(file: File, limit: int) -> np.ndarray:
         table = np.load(io.BytesIO(content)) if file.name.lower().endswith(".npy") else _parse_text(content)
         if not isinstance(table, np.ndarray) or table.dtype.kind not in "biuf":
             raise ValueError("it holds no array of numbers")
-    # An encrypted member raises RuntimeError, and a header that claims terabytes MemoryError.
-    except (ValueError, EOFError, RuntimeError, MemoryError) as error:
+    except Exception as error:  # numpy and zipfile raise many kinds, down to the errors of Python's own parser.
         cause = "it holds Python objects or is no NPY file" if "pickle" in str(error) else str(error).rstrip(".")
         raise PhytosegError(
             f"{file.name} cannot be read: {cause}. Save class numbers with numpy.save, or one per line as UTF-8 text."
@@ -121,10 +124,10 @@ def _parse_text(content: bytes) -> np.ndarray:
     return np.loadtxt(io.StringIO(text[first_row.start() :]), ndmin=2)
 
 
-def _whole_numbers(file: File, values: np.ndarray, end: int, remedy: str) -> np.ndarray:
-    """`values` as int32, if all are whole numbers from -1 up to but not including `end`."""
+def _whole_numbers(file: File, values: np.ndarray, allowed: range, remedy: str) -> np.ndarray:
+    """`values` as int32, if all are whole numbers in the `allowed` range."""
     exact = values.astype(np.float64)
-    valid = (exact >= -1) & (exact < end) & (exact == np.floor(exact))
+    valid = (exact >= allowed.start) & (exact < allowed.stop) & (exact == np.floor(exact))
     if not valid.all():
         row = int(valid.argmin())
         raise PhytosegError(f"{file.name} has {exact[row]:g} for point {row + 1:,}. {remedy}")

@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from loaders.errors import PhytosegError
 from loaders.storage import cache_home, write_text
@@ -83,7 +83,7 @@ def download(
                 raise ConnectionError("the answer is not from a Hub")
 
             def fetch(name: str) -> Path:
-                where = {"repo_type": pinned.kind, "revision": pinned.revision, "cache_dir": _cache()}
+                where: dict[str, Any] = {"repo_type": pinned.kind, "revision": pinned.revision, "cache_dir": _cache()}
                 return Path(client.hf_hub_download(pinned.id, name, force_download=force, **where))
 
             folder = fetch(first).parent
@@ -123,13 +123,13 @@ def upload(repository: Repository, files: Mapping[str, Path | bytes], *, public:
     with _explained(repository, pushing=True):
         if not _promptly(lambda: api.repo_exists(repository.id, repo_type=repository.kind)):
             api.create_repo(repository.id, repo_type=repository.kind, private=not public, exist_ok=True)
-        found = api.repo_info(repository.id, repo_type=repository.kind)
+        found: Any = api.repo_info(repository.id, repo_type=repository.kind)
         if not found.private and not public:
             raise PhytosegError(
                 f"{repository} is public, so nothing was pushed. Add --public to publish, or name a new repository."
             )
         old = {file.rfilename for file in found.siblings or ()} - files.keys()
-        operations = [
+        operations: list[Any] = [
             *(client.CommitOperationAdd(name, content) for name, content in files.items()),
             *(client.CommitOperationDelete(name) for name in sorted(old) if re.fullmatch(stale, name)),
         ]

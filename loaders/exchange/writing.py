@@ -3,8 +3,9 @@
 import json
 import tempfile
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,6 @@ from loaders.errors import PhytosegError
 from loaders.exchange.layout import MANIFEST_FILE, SHARD_PATTERN, Manifest, Place, arrays_of, to_row
 from loaders.huggingface import Pushed, Repository, upload
 from loaders.progress import Progress, no_progress
-from loaders.scan import Scan
 from loaders.storage import atomic_path, cache_home
 from loaders.text import markdown_table, markdown_text
 
@@ -35,36 +35,13 @@ def export_dataset(
     """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise PhytosegError(f"{folder} exists and is not an empty folder. Choose another, or delete it first.")
-    steps = iter(range(1, len(dataset.entries) * (arrays + parquet) + 1))
-
-    def counted(scans: Split) -> Iterator[Scan]:
-        for scan in scans:
-            yield scan
-            progress(next(steps), len(dataset.entries) * (arrays + parquet))
-
+    if folder.resolve() == Path.cwd():
+        raise PhytosegError("An export cannot replace the current folder. Name a new folder in it.")
+    writers = [_write_arrays] * arrays + [_write_parquet] * parquet
     with atomic_path(folder.resolve()) as partial:
         partial.mkdir()
-        if arrays:
-            (partial / "classes.txt").write_text("".join(f"{name}\n" for name in dataset.classes), encoding="utf-8")
-            for split in SPLITS:
-                (partial / split).mkdir()
-                for scan in counted(dataset.split(split)):
-                    np.savez(
-                        partial / split / f"{scan.id}.npz", allow_pickle=False, plant=str(scan.plant), **arrays_of(scan)
-                    )
-        if parquet:
-            (partial / "data").mkdir()
-            schema, places = _schema(dataset), []
-            for file, scans in _shards(dataset):
-                with pq.ParquetWriter(partial / file, schema, compression="zstd") as writer:
-                    for scan in counted(scans):
-                        writer.write_table(_conform(to_row(scan), schema))
-                for row_group, entry in enumerate(scans.entries):
-                    places.append(
-                        Place(id=entry.id, plant=entry.plant, split=entry.split, file=file, row_group=row_group)
-                    )
-            manifest = Manifest.model_validate({"card": dataset.card, "classes": dataset.class_organs, "scans": places})
-            (partial / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+        for done, _ in enumerate(chain.from_iterable(write(dataset, partial) for write in writers), 1):
+            progress(done, len(dataset.entries) * len(writers))
         (partial / "README.md").write_text(_card(dataset, arrays, parquet), encoding="utf-8")
         if folder.exists():  # Windows cannot rename onto an empty folder.
             folder.rmdir()
@@ -83,6 +60,31 @@ def push_dataset(dataset: Dataset, target: str, *, public: bool = False, progres
         export_dataset(dataset, folder, arrays=False, progress=progress)
         files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
         return upload(repository, files, public=public, stale=SHARD_PATTERN)
+
+
+def _write_arrays(dataset: Dataset, folder: Path) -> Iterator[None]:
+    """Yields after each scan."""
+    (folder / "classes.txt").write_text("".join(f"{name}\n" for name in dataset.classes), encoding="utf-8")
+    for split in SPLITS:
+        (folder / split).mkdir()
+        for scan in dataset.split(split):
+            arrays: dict[str, Any] = {"plant": scan.plant, **arrays_of(scan)}
+            np.savez(folder / split / f"{scan.id}.npz", **arrays)
+            yield
+
+
+def _write_parquet(dataset: Dataset, folder: Path) -> Iterator[None]:
+    """Yields after each scan."""
+    (folder / "data").mkdir()
+    schema, places = _schema(dataset), []
+    for file, scans in _shards(dataset):
+        with pq.ParquetWriter(folder / file, schema, compression="zstd") as writer:
+            for row_group, (entry, scan) in enumerate(zip(scans.entries, scans, strict=True)):
+                writer.write_table(_conform(to_row(scan), schema))
+                places.append(Place(id=entry.id, plant=entry.plant, split=entry.split, file=file, row_group=row_group))
+                yield
+    manifest = Manifest.model_validate({"card": dataset.card, "classes": dataset.class_organs, "scans": places})
+    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
 
 def _shards(dataset: Dataset) -> Iterator[tuple[str, Split]]:

@@ -39,6 +39,7 @@ def untrained(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("package")
     monkeypatch.setattr("models.weights.SHIPPED", folder)
     registry = {name: MODELS[name] for name in ("dgcnn", "maspc")}
+    monkeypatch.setattr("models.loading.DEFAULT", "dgcnn")
     for module in ("models", "models.registry"):
         monkeypatch.setattr(f"{module}.available", lambda: registry)
     for name in registry:

@@ -1,0 +1,1 @@
+from tests.support.results import shipped  # noqa: F401
