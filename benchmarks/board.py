@@ -1,0 +1,57 @@
+"""Scoring against scikit-learn, and `board show` against parsing every record, with up to 10,000 results."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+from sklearn.metrics import jaccard_score
+
+from benchmarks.timing import best_seconds, report
+from leaderboard import metrics, read_stored, store
+
+POINTS = 10_000_000
+RESULTS = 10_000
+
+
+def scoring() -> None:
+    truth, predicted = np.random.default_rng(0).integers(0, 3, (2, POINTS), np.int8)
+    ours = best_seconds(lambda: metrics.mean_iou(metrics.confusion_matrix(truth, predicted, 3)))
+    peer = best_seconds(lambda: jaccard_score(truth, predicted, average="macro"), repeats=1)
+    report(f"mIoU of {POINTS:,} points", ours, "scikit-learn", peer)
+
+
+def board_show() -> None:
+    subprocess.run([sys.executable, "-m", "hub.board", "show"], check=True, capture_output=True)
+
+
+def many_results() -> None:
+    """Copies of the shipped records under other names."""
+    records = [json.loads(path.read_bytes()) for path in sorted(store.SHIPPED.glob("*.json"))]
+    store.results_folder().mkdir()
+    for number in range(RESULTS):
+        record = records[number % len(records)]
+        record["method"]["name"] = f"method-{number // len(records)}"
+        (store.results_folder() / f"{number}.json").write_text(json.dumps(record), encoding="utf-8")
+
+    start = time.perf_counter()
+    read_stored()
+    print(f"first reading of {RESULTS:,} results, which builds the index: {time.perf_counter() - start:.1f} s")
+    peer = best_seconds(lambda: sum(len(json.loads(path.read_bytes())) for path in store.results_folder().iterdir()), 1)
+    report(f"reading {RESULTS:,} results", best_seconds(read_stored), "json.loads of each", peer)
+    print(f"board show with {RESULTS:,} results: {best_seconds(board_show):.2f} s")
+
+
+def main() -> None:
+    scoring()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["PHYTOSEG_HOME"] = home
+        print(f"board show: {best_seconds(board_show):.2f} s (target: under 1 s)")
+        many_results()
+
+
+if __name__ == "__main__":
+    main()
