@@ -74,7 +74,7 @@ def _entries(path: Path) -> list[Entry]:
         raise PhytosegError(f"It must be a CSV file of at most {MAX_BYTES >> 20} MB. Check its name.")
     try:
         with open_text(path, errors="strict") as file:
-            text = file.read()
+            text = normalize("NFC", file.read()).replace("\xa0", " ")
     except UnicodeError as error:
         raise PhytosegError('It is not UTF-8 text. Save it as "CSV UTF-8".') from error
 

@@ -143,7 +143,8 @@ def _can_be_labels(values: np.ndarray) -> bool:
 def _is_placeholder(role: Role, columns: list[np.ndarray], names: list[str]) -> bool:
     """Many programs fill the columns that they have nothing for with zeros. LAS also has 1 for unclassified."""
     if role in ("labels", "instances"):
-        return key_of(names[0]) == "classification" and any((columns[0] == blank).all() for blank in (0, 1))
+        is_unclassified = key_of(names[0]) == "classification" and any((columns[0] == n).all() for n in (0, 1))
+        return is_unclassified or (columns[0].dtype == object and not columns[0].any())
     return not any(values[:BLOCK_ROWS].any() or values.any() for values in columns)
 
 

@@ -9,7 +9,7 @@ from loaders.errors import PhytosegError
 from loaders.formats.checks import check_size, too_few_columns
 from loaders.formats.interpret import COORDINATE_NAMES, find_columns
 
-COMMENT_MARKS = ("#", "//", "%")
+COMMENT = re.compile(r"//|%|#(?!N/A|[A-Z/0]+[!?])")  # #DIV/0! and the like are a spreadsheet's cells.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)", "1.#QNAN", "-1.#IND")
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 INTEGER = re.compile(r"-?\d{1,19}", re.ASCII)
@@ -67,7 +67,7 @@ class Layout:
 def is_blank(line: str) -> bool:
     """Whether a line is a comment, or empty but for separators."""
     content = line.strip(' \t,;|"\x1a\n')
-    return not content or (content.startswith(COMMENT_MARKS) and not content.startswith("#N/A"))
+    return not content or bool(COMMENT.match(content))
 
 
 def find_layout(lines: list[str]) -> Layout:

@@ -83,6 +83,7 @@ def test_units_in_the_header(read, header):
         ("1 2\n" + ROWS, "line 1 has 2 values"),
         (ROWS + "1  2 3\n", "line 4 has 3 values"),
         (PLAIN.replace("5.5", "5.5mm"), "Line 3 has '5.5mm'"),
+        (PLAIN.replace("1.5", "#DIV/0!"), "Line 2 has '#DIV/0!'"),
         ("1.5 oops 3 1\n" + ROWS, "Line 1 has 'oops'"),
         ("x;y;z\n1,5;2,5;3,5\n1,5;2,5;3,5\n1.234,5;2;3\n", "Line 4 has '1.234,5'"),
         ("x,y,z\n1,5,2,5,3,5\n", "3 names but the rows have 6"),
