@@ -1,14 +1,13 @@
-"""phytonet's network, how it learns, and how it labels a scan of any size."""
+"""phytonet's network and how it learns."""
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-import kdss
 from loaders.progress import Progress
 from loaders.scan import Scan
 from models.config import ModelInfo
@@ -16,40 +15,29 @@ from models.features import CHANNELS, channel_count, point_features
 from models.layers.dense import Dense, Linear
 from models.network import Network, Settings, label_loss
 from models.phytonet.examples import Example, draw_nodes, draw_scene
-from models.phytonet.leaves import Links, group_leaves
+from models.phytonet.looking import label_points
 from models.phytonet.pyramid import NEIGHBOURS, Level, build_pyramid, join_pyramids, pad_pyramid, padded
-from models.phytonet.thinning import Nodes, spread, thin
 from models.phytonet.unet import Graph, SameLeaf, UNet
 from models.recipe import Recipe
 
 _TYPICAL_LOG_SIZE = 5.0
-_FIRST_NODES = 4000
-_NODE_BUDGET = 60_000
-_FEWEST_LEAF_NODES = 150
-_CELL_NODES = 200
 _SHAPE_STEP = 2048
-# The neighbours that are judged on the finest level, and on the next, which reaches across holes.
-_JUDGED_SLOTS = ((1, 3, 6, 11), (2, 4, 7, 10, 13, 15))
 
 
 class PhytonetSettings(Settings):
-    """Attributes:
-    widths: Of the U-Net's levels, finest first.
-    leaf_nodes: The resolution to aim for, as the number of nodes on a typical leaf.
-    part_nodes: A scene with more nodes goes through the network in overlapping parts of this size.
+    """The network's size, and how it looks at a scan.
+
+    Attributes:
+        widths: Of the U-Net's levels, finest first.
+        leaf_nodes: The resolution to aim for, as the number of nodes on a typical leaf.
+        views: The most passes to average. A scan with many nodes gets fewer.
+        part_nodes: A scene with more nodes goes through the network in overlapping parts of this size.
     """
 
     widths: list[Annotated[int, Field(gt=0, multiple_of=16)]] = Field(default=[64, 96, 128, 160, 160], min_length=2)
     leaf_nodes: int = Field(default=600, ge=10)
+    views: int = Field(default=3, ge=1)
     part_nodes: int = Field(default=80_000, ge=2000)
-
-
-class Answer(NamedTuple):
-    """For M nodes: (M, C) class probabilities, the (M,) log of the nodes on their leaf, and the judged edges."""
-
-    probabilities: np.ndarray
-    log_sizes: np.ndarray
-    links: Links
 
 
 class Phytonet(Network):
@@ -91,7 +79,7 @@ class Phytonet(Network):
         assert seen.labels is not None
         leaves = np.full(len(seen), -1) if seen.instances is None else seen.instances.astype(np.int64)
         features = point_features(seen, self.info.config.features, np.eye(3))
-        return [Example(*self._inputs(seen.xyz, features), seen.labels, leaves, leaf_nodes)]
+        return [Example(*self.inputs(seen.xyz, features), seen.labels, leaves, leaf_nodes)]
 
     def loss(self, examples: list[Any], class_weights: Tensor) -> Tensor:
         pyramids, *arrays = zip(*examples, strict=True)
@@ -109,32 +97,10 @@ class Phytonet(Network):
     @torch.inference_mode()
     def label(self, scan: Scan, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         features = point_features(scan, self.info.config.features, np.eye(3))
-        size = kdss.voxel_size_for(scan.xyz, _FIRST_NODES)
-        for look in range(5):
-            nodes = thin(scan.xyz, size)
-            seen = features[nodes.rows()] if features.size else features[: len(nodes.xyz)]
-            answer = self._answer(
-                nodes.xyz, seen, lambda done, total: progress(done * len(scan) // (total + 1), len(scan))
-            )
-            on_leaf = self.is_leaf[answer.probabilities.argmax(axis=1)]
-            finer = self._refinement(nodes, answer.log_sizes[on_leaf])
-            if finer < 1.5 or nodes.complete or look == 4:
-                break
-            size /= np.sqrt(finer)
-        leaves = group_leaves(nodes.xyz, on_leaf, answer.log_sizes, answer.links)
-        labelled = spread(scan.xyz, nodes, answer.probabilities, leaves, self.is_leaf)
-        progress(len(scan), len(scan))
-        return labelled
+        return label_points(self, scan.xyz, features, progress)
 
-    def _refinement(self, nodes: Nodes, log_sizes: np.ndarray) -> float:
-        """How many times more nodes the scan should have. Past the budget, leaves get fewer each."""
-        within_budget = _NODE_BUDGET / len(nodes.xyz)
-        if len(log_sizes) < 20:
-            return within_budget / 2
-        leaf_nodes = np.exp(np.median(log_sizes))
-        return max(min(self.settings.leaf_nodes / leaf_nodes, within_budget), _FEWEST_LEAF_NODES / leaf_nodes)
-
-    def _inputs(self, xyz: np.ndarray, features: np.ndarray) -> tuple[list[Level], np.ndarray]:
+    def inputs(self, xyz: np.ndarray, features: np.ndarray) -> tuple[list[Level], np.ndarray]:
+        """What `forward` takes, for (N, 3) nodes with (N, channels) features."""
         levels, frames = build_pyramid(xyz, len(self.settings.widths))
         names = self.info.config.features
         if "normals" in names:  # Only their angles to the local frame are free of the pose.
@@ -142,39 +108,6 @@ class Phytonet(Network):
             features = features.copy()
             features[:, columns] = np.abs(np.einsum("nai,ni->na", frames, features[:, columns]))
         return levels, features
-
-    def _answer(self, xyz: np.ndarray, features: np.ndarray, progress: Progress) -> Answer:
-        probabilities = np.empty((len(xyz), len(self.is_leaf)), np.float32)
-        log_sizes, links, done = np.empty(len(xyz), np.float32), [], 0
-        for rows, own in _parts(xyz, self.settings.part_nodes):
-            logits, sizes, stages, graphs = self(*self._inputs(xyz[rows], features[rows]))
-            probabilities[rows[own]] = logits.softmax(dim=1).cpu().numpy()[own]
-            log_sizes[rows[own]] = sizes.cpu().numpy()[own]
-            done += int(own.sum())
-            judged = own & self.is_leaf[logits.cpu().numpy().argmax(axis=1)]
-            for judge, x, graph, slots in zip(self.same_leaf, stages, graphs, _JUDGED_SLOTS, strict=False):
-                sources = np.flatnonzero(judged)
-                sources, places = np.repeat(sources, len(slots)), np.tile(slots, len(sources))
-                same_leaf = judge(x, graph, self.tensor(sources), self.tensor(places)).sigmoid().cpu().numpy()
-                links.append(Links(rows[sources], rows[graph.neighbours.cpu().numpy()[sources, places]], same_leaf))
-                seeds = graph.seeds.cpu().numpy()
-                rows, judged = rows[seeds], judged[seeds]
-            progress(done, len(xyz))
-        return Answer(probabilities, log_sizes, Links(*map(np.concatenate, zip(*links, strict=True))))
-
-
-def _parts(xyz: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """KD-SS parts of about `size` nodes with a margin: their rows, and which of those are the part's own."""
-    if len(xyz) <= 1.5 * size:
-        yield np.arange(len(xyz)), np.ones(len(xyz), bool)
-        return
-    cells = np.array_split(np.arange(len(xyz)), len(xyz) // _CELL_NODES)  # Nodes are in Morton order.
-    centres = np.stack([xyz[cell[len(cell) // 2]] for cell in cells])
-    around = kdss.nearest(centres, centres, 24)
-    for part in kdss.subsample(centres, size // _CELL_NODES):
-        with_margin = np.union1d(part, around[part])
-        own = np.repeat(np.isin(with_margin, part), [len(cells[cell]) for cell in with_margin])
-        yield np.concatenate([cells[cell] for cell in with_margin]), own
 
 
 def _link_loss(judge: nn.Module, x: Tensor, graph: Graph, leaves: Tensor) -> Tensor:
