@@ -99,7 +99,7 @@ def process(job: Job, model: Model | None, progress: Progress = no_progress, for
     if model is None:
         from hub.segmenting.own_labels import own_prediction
 
-        prediction, source = own_prediction(scan, options.labels)
+        prediction, source = own_prediction(scan, options.labels, field_chosen=options.label_field is not None)
     else:
         prediction, source = model.predict(scan, progress), f"predicted: {model.info.config.model}"
     counts = np.bincount(prediction.labels + 1, minlength=len(prediction.classes) + 1)[1:].tolist()

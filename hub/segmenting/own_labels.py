@@ -8,14 +8,15 @@ from loaders.formats import stored_prediction
 from loaders.scan import Prediction, Scan
 
 
-def own_prediction(scan: Scan, labels: str | None = None) -> tuple[Prediction, str]:
+def own_prediction(scan: Scan, labels: str | None = None, *, field_chosen: bool = False) -> tuple[Prediction, str]:
     """The labels in a scan's file, and the words for where they came from. Their confidence is NaN unless stored.
 
     Args:
         labels: What the values of the label field mean, as in `1=stem,2=leaf`. Without it, an earlier prediction is
             taken, or else labels whose meaning the file gives.
+        field_chosen: The user has named the label field, so an earlier prediction is passed over.
     """
-    if labels is None and (stored := stored_prediction(scan)) is not None:
+    if labels is None and not field_chosen and (stored := stored_prediction(scan)) is not None:
         return stored, "file: pred_organ"
     if scan.labels is None:
         raise PhytosegError("The file has no labels. Name their field with --label-field, or leave out --use-labels.")

@@ -76,7 +76,7 @@ def to_scan(table: Table, default_id: str, label_field: str | int | None = None)
         if chosen != roles.get("labels"):
             classes, label_organs = None, {}
             roles = {role: names for role, names in roles.items() if chosen[0] not in names} | {"labels": chosen}
-    stored = {role: (names[0], fields[names[0]].dtype) for role, names in roles.items() if len(names) == 1}
+    stored = {str(role): (names[0], fields[names[0]].dtype) for role, names in roles.items() if len(names) == 1}
     labels, label_texts = _take_integers(fields, roles.get("labels"))
     return Scan(
         xyz=xyz,
@@ -92,7 +92,7 @@ def to_scan(table: Table, default_id: str, label_field: str | int | None = None)
         id=note.id or default_id,
         plant=note.plant,
         fields={_field_name(name, fields): _compact(values) for name, values in fields.items()},
-        origin=Origin(dict(stored), label_organs, note.predicted_classes, table.headers),
+        origin=Origin(stored, label_organs, note.predicted_classes, table.headers),
     )
 
 

@@ -19,7 +19,9 @@ NAMES_BY_WIDTH = {3: XYZ, 4: (*XYZ, "w"), 6: (*XYZ, *RGB), 7: (*XYZ, *RGB, "alph
 
 def read(path: Path) -> Table:
     """Every `v` line. Normals are taken only without faces, since faces pair them with vertices in any order."""
-    vertices, normals, has_faces, count = [], [], False, 0
+    vertices: list[np.ndarray] = []
+    normals: list[np.ndarray] = []
+    has_faces, count = False, 0
     with open_text(path) as file:
         for chunk in chunks_of_lines(file):
             chunk = f"\n{chunk}"

@@ -43,7 +43,7 @@ def read(path: Path) -> Table:
             raise damaged(f"its header has the line {lines[-1][:80]!r}")
         arrays = reader(file, fields, count, path.stat().st_size - file.tell())
 
-    columns = []
+    columns: list[tuple[str, np.ndarray]] = []
     for field, values in zip(fields, arrays, strict=True):
         if field.name.lower() in ("rgb", "rgba") and field.size == 4:
             blue, green, red, alpha = np.ascontiguousarray(values.astype(field.dtype)).view(np.uint8).reshape(-1, 4).T

@@ -16,7 +16,7 @@ NOT_PLAIN = -1
 def parse_plain_rows(data: bytes, width: int, separator: str, decimal: str) -> np.ndarray | None:
     """(width, N) float64, or None unless every line is empty or `width` such numbers."""
     text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
-    columns = np.empty((width, min(np.count_nonzero(text == NEWLINE), len(text) // (2 * width) + 1)))
+    columns = np.empty((width, min(int(np.count_nonzero(text == NEWLINE)), len(text) // (2 * width) + 1)))
     rows = _parse(text, ord(separator), ord(decimal), columns)
     return None if rows == NOT_PLAIN else columns[:, :rows]
 

@@ -11,7 +11,7 @@ from loaders.formats.checks import check_declared, check_size, count_in_header, 
 from loaders.formats.numbers import read_numbers
 from loaders.formats.ppf import ppf_note
 from loaders.formats.records import pack, with_narrow_coordinates, write_records
-from loaders.formats.table import NOTE_KEY, PREDICTED, Note, Table, exactly_as, named
+from loaders.formats.table import NOTE_KEY, Note, Table, exactly_as, named, unused_name
 
 TYPE_NAMES = {
     **{"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort"},
@@ -90,18 +90,19 @@ def read(path: Path) -> Table:
 
 
 def write(path: Path, table: Table) -> None:
-    """Write binary PLY. A prediction's fields get the prefix without which CloudCompare's command line drops them."""
+    """Write binary PLY. Our own labels get the prefix without which CloudCompare's command line drops them."""
+    prefixed = {name: unused_name(f"scalar_{name}", table.columns) for name in table.named_by_us}
+    for names in (table.note.roles or {}).values():
+        names[:] = [prefixed.get(name, name) for name in names]
+    table.columns = {prefixed.get(name, name): values for name, values in table.columns.items()}
     table = pack(table, TYPE_NAMES, "PLY")
     columns = with_narrow_coordinates(table.columns)
-    prefixed = {name: f"scalar_{name}" for name in PREDICTED if f"scalar_{name}" not in columns}
-    for name in prefixed.keys() & table.note.packed.keys():
-        table.note.packed[name].columns = [prefixed[name]]
     header = [
         "ply",
         "format binary_little_endian 1.0",
         *(f"comment {comment}" for comment in [*table.headers.get("PLY", ()), *table.note.to_comments()]),
         f"element vertex {len(table)}",
-        *(f"property {TYPE_NAMES[values.dtype.str[1:]]} {prefixed.get(n, n)}" for n, values in columns.items()),
+        *(f"property {TYPE_NAMES[values.dtype.str[1:]]} {name}" for name, values in columns.items()),
         "end_header",
     ]
     with path.open("wb") as file:

@@ -36,7 +36,7 @@ def pack(
             distinct, codes = np.unique(values.astype(str), return_inverse=True)
             texts, values = distinct.tolist(), codes.astype(np.int32).reshape(values.shape)
         plain = re.sub(unfit, "_", name)[:longest_name] or "field"
-        parts = {}
+        parts: dict[str, np.ndarray] = {}
         for index, part in enumerate(values.reshape(len(values), np.prod(values.shape[1:], dtype=int)).T):
             wanted = plain if values.ndim == 1 else f"{plain}_{index}"
             free = unused_name(wanted, {*columns, *parts, *reserved, *table.columns.keys() - {name}})

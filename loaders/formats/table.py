@@ -99,12 +99,14 @@ class Table:
     Attributes:
         colour_max: The value of full brightness, where the file states it.
         headers: What only one format can hold, by the format's name.
+        named_by_us: The columns of labels whose names no input file has fixed.
     """
 
     columns: dict[str, np.ndarray]
     note: Note = field(default_factory=Note)
     colour_max: float | None = None
     headers: dict[str, Any] = field(default_factory=dict)
+    named_by_us: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

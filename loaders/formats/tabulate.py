@@ -54,7 +54,8 @@ def to_table(scan: Scan, prediction: Prediction | None = None, paint: bool = Fal
         label_organs=scan.origin.label_organs,
         **{name: getattr(scan, name) for name in ("units", "up", "crs", "id", "plant")},
     )
-    return Table(columns, note, headers=scan.origin.headers)
+    unnamed = (roles[role][0] for role in ("labels", "instances") if role in roles and role not in scan.origin.columns)
+    return Table(columns, note, headers=scan.origin.headers, named_by_us=(*unnamed, *PREDICTED))
 
 
 def stored_prediction(scan: Scan) -> Prediction | None:

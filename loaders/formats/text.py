@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +19,7 @@ from loaders.formats.checks import MAX_HEADER_BYTES, MAX_LINE_LENGTH, check_decl
 from loaders.formats.interpret import COORDINATE_NAMES, find_columns
 from loaders.formats.numbers import chunks_of_lines, line_too_long
 from loaders.formats.table import PREDICTED, Note, Table, exactly_as, key_of, named
-from loaders.formats.text_layout import COUNT_LINE, MISSING, Layout, find_layout, is_blank
+from loaders.formats.text_layout import COUNT_LINE, MISSING, NUMBER, Layout, find_layout, is_blank
 from loaders.formats.unnamed import name_columns
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ SAMPLE_LINES = 1000
 COMPILED_FROM_BYTES = 16 << 20
 """A smaller file is parsed by Arrow alone, which is done before the compiled parser would have loaded."""
 
+HARMLESS = re.compile(
+    rf"[+-][xyz]?|{NUMBER.pattern}( {NUMBER.pattern})*", re.IGNORECASE
+)  # An axis, a number or a vector.
 WRITTEN_ROWS = 1 << 18
 
 
@@ -91,7 +95,7 @@ def write(path: Path, table: Table) -> None:
 
 def as_spreadsheet_text(text: str) -> str:
     """`text` with an apostrophe in front if a spreadsheet would run it as a formula."""
-    is_formula = text.startswith(("=", "@", "\t", "\r")) or (text.startswith(("+", "-")) and set(text) & set("(|!"))
+    is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not HARMLESS.fullmatch(text)
     return f"'{text}" if is_formula else text
 
 

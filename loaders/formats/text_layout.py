@@ -11,7 +11,7 @@ from loaders.formats.interpret import COORDINATE_NAMES, find_columns
 
 COMMENT = re.compile(r"//|%|#(?!N/A|[A-Z/0]+[!?])")  # #DIV/0! and the like are a spreadsheet's cells.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)", "1.#QNAN", "-1.#IND")
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 INTEGER = re.compile(r"-?\d{1,19}", re.ASCII)
 COUNT_LINE = re.compile(r'[\s"]*(\d{1,12})[\s,;"]*', re.ASCII)
 SAMPLE_ROWS = 40

@@ -119,7 +119,7 @@ def test_own_labels_give_the_tables_of_the_python_api():
     expected = hub.measure(small_plant())
     plants, leaves = pd.read_csv("t.csv"), pd.read_csv("t.leaves.csv")
     assert plants[["file", "scan", "labels", "up_source"]].to_numpy().tolist() == [
-        ["plant.ply", "plant", "file: label", "file"]
+        ["plant.ply", "plant", "file: scalar_label", "file"]
     ]
     np.testing.assert_allclose(plants["height"], expected.plants["height"], rtol=1e-5)
     np.testing.assert_allclose(leaves["area"], expected.leaves["area"], rtol=1e-5)
@@ -147,6 +147,12 @@ def test_labels_corrected_in_another_program_are_measured():
 
     (plant,) = pd.read_csv("t.csv").to_dict("records")
     assert (plant["labels"], plant["stem_points"]) == ("file: pred_organ", (small_plant().labels == STEM).sum())
+
+
+def test_a_chosen_field_goes_before_an_earlier_prediction():
+    segment("plant.ply", "-o", "out.ply")
+    segment("out.ply", "--use-labels", "--label-field", "label", "--traits", "t.csv")
+    assert pd.read_csv("t.csv")["stem_points"].tolist() == [(small_plant().labels == STEM).sum()]
 
 
 def test_the_leaves_of_the_table_are_those_in_the_file():

@@ -67,7 +67,7 @@ def mutate(data, rng):
     return data
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:Reading `.npy`")
 @pytest.mark.parametrize("name", [*TEXTS, "ours.ply", "ours.pcd", "ours.npz", "compressed.pcd", "array.npy"])
 def test_only_our_error_comes_out(name, tmp_path):
     original, path, rng = sample(name, tmp_path), tmp_path / name, random.Random(0)

@@ -22,7 +22,7 @@ XYZ_PROPERTIES = [f"property float {axis}" for axis in "xyz"]
 def test_ply_has_the_prefix_and_the_short_lines_that_cloudcompare_needs(tmp_path):
     write_scan(tmp_path / "scan.ply", full_scan(), random_prediction(60))
     header = (tmp_path / "scan.ply").read_bytes().partition(b"end_header")[0].decode("ascii").splitlines()
-    assert "property int scalar_pred_organ" in header
+    assert {"property int scalar_pred_organ", "property int scalar_label"} <= set(header)
     assert max(map(len, header)) < 256
 
 
