@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 command = new_command("Show, add to and export the leaderboard.")
 
+FULL_WIDTH = 96
+"""The columns of a terminal that the board needs. A narrower one gets fewer figures."""
+
 DatasetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this dataset.")]
 
 
@@ -39,7 +42,8 @@ def show(
         rows = _rows(dataset)
         standings = overall(rows)[:top]
         shown = [tables.overall_table(standings)] if standings else []
-        shown += [tables.board_table(board, brief=True, top=top) for board in boards(rows)]
+        no_room = ("95% interval", "Leaf mCov") if output.is_terminal and output.width < FULL_WIDTH else ()
+        shown += [tables.board_table(board, brief=True, top=top).trimmed(*no_room) for board in boards(rows)]
         shown += map(tables.quoted_table, quoted_tables(dataset) if dataset else ())
     for table in shown:
         print_table(table)

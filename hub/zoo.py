@@ -119,6 +119,8 @@ def weights_of(name: str) -> tuple[str, str]:
         if not (cached := cached_copy(Repository.parse("model", source))):
             return f"{source}, not pulled yet", ""
         folder, where = cached[0], source
+    if not (folder / TENSOR_FILE).is_file():
+        return "missing", ""
     trained_on = read_config(folder).trained_on
     seen = "not declared" if trained_on is None else ", ".join(dict.fromkeys(data.dataset for data in trained_on))
     return f"{where}, {(folder / TENSOR_FILE).stat().st_size / 1e6:.1f} MB", seen

@@ -12,6 +12,8 @@ from pydantic import BaseModel
 MIN_PLANTS_FOR_INTERVAL = 5
 RESAMPLES = 2000
 CONFIDENCE_BINS = 15
+BLOCK_POINTS = 1 << 15
+"""Labels counted at a time, so that they stay in the processor's cache."""
 
 
 class ClassScores(BaseModel):
@@ -26,11 +28,16 @@ class ClassScores(BaseModel):
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
     """Count (N,) labels. A true -1 is not scored; a prediction that is no class index goes to the last column."""
-    labelled = truth >= 0
-    rows, columns = truth[labelled].astype(np.int64), predicted[labelled].astype(np.int64)
-    columns[(columns < 0) | (columns > n_classes)] = n_classes
-    counts = np.bincount(rows * (n_classes + 1) + columns, minlength=n_classes * (n_classes + 1))
-    return counts.reshape(n_classes, n_classes + 1)
+    width = n_classes + 1
+    counts = np.zeros(width * width, np.int64)
+    for start in range(0, len(truth), BLOCK_POINTS):
+        # Read as unsigned, negative labels are huge, so one minimum moves them to the last row or column.
+        rows, columns = (
+            np.minimum(labels[start : start + BLOCK_POINTS].astype(np.uint32), n_classes)
+            for labels in (truth, predicted)
+        )
+        counts += np.bincount(rows * width + columns, minlength=len(counts))
+    return counts.reshape(width, width)[:-1]
 
 
 def mean_iou(confusion: np.ndarray) -> float:

@@ -78,7 +78,7 @@ def read_result(path: Path) -> Result:
         raise PhytosegError(f"Could not read {path}: {error.strerror}.") from error
     except ValidationError as error:
         first = error.errors()[0]
-        if first["loc"] == ("format_version",):
+        if first["loc"] == ("format_version",) and isinstance(first["input"], int):
             raise PhytosegError(
                 f"{path} has format version {first['input']!r}, and this phytoseg reads {FORMAT_VERSION}. "
                 "Upgrade phytoseg."

@@ -40,8 +40,10 @@ class Table:
         """Which columns hold figures, to be aligned right."""
         return [all(_FIGURE.fullmatch(row[index]) for row in self.rows) for index in range(len(self.columns))]
 
-    def without_empty_columns(self) -> "Table":
-        keep = [index for index in range(len(self.columns)) if any(row[index] for row in self.rows)]
+    def trimmed(self, *unwanted: str) -> "Table":
+        """The table without its empty columns and the `unwanted` ones."""
+        wanted = (index for index, column in enumerate(self.columns) if column not in unwanted)
+        keep = [index for index in wanted if any(row[index] for row in self.rows)]
         rows = [[row[index] for index in keep] for row in self.rows]
         return Table(self.title, [self.columns[index] for index in keep], rows, self.note)
 
@@ -67,7 +69,7 @@ def board_table(board: Board, *, brief: bool = False, top: int | None = None) ->
     if len(entries) < len(board.entries):
         notes.insert(0, f"The best {len(entries):,} of {len(board.entries):,} rows.")
     table = Table(board.title, list(lines[0]), [list(line.values()) for line in lines], " ".join(notes))
-    return table.without_empty_columns()
+    return table.trimmed()
 
 
 def overall_table(standings: Sequence[Standing]) -> Table:
@@ -96,7 +98,7 @@ def weights_table(rows: Iterable[Row]) -> Table:
         lines.append([board.title, *scores, _size(row), "; ".join(row.marks)])
     note = "Measured by phytoseg eval, on the test plants unless stated. mIoU is in percent, pooled over every point."
     columns = ["Dataset", "mIoU", "95% interval", "Leaf mCov", "Scored", "Notes"]
-    return Table("Results", columns, lines, note).without_empty_columns()
+    return Table("Results", columns, lines, note).trimmed()
 
 
 def quoted_table(quoted: QuotedTable) -> Table:

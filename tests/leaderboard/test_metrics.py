@@ -32,9 +32,9 @@ def test_scores_equal_scikit_learns(pairs):
     assert metrics.mean_accuracy(confusion) == pytest.approx(100 * sklearn.balanced_accuracy_score(truth, predicted))
 
 
-def test_small_integer_types_do_not_overflow():
-    labels = np.array([99], np.int8)
-    assert metrics.confusion_matrix(labels, labels, 100)[99, 99] == 1
+def test_many_points_of_a_small_integer_type_are_all_counted():
+    labels = np.full(100_001, 99, np.int8)
+    assert metrics.confusion_matrix(labels, labels, 100)[99, 99] == 100_001
 
 
 def test_interval_agrees_with_scipys_bootstrap():
