@@ -1,4 +1,4 @@
-"""Scoring against scikit-learn, and `board show` against parsing every record, with up to 10,000 results."""
+"""Scoring against scikit-learn, and the time of `board show` with up to 10,000 results."""
 
 import json
 import os
@@ -40,8 +40,7 @@ def many_results() -> None:
     start = time.perf_counter()
     read_stored()
     print(f"first reading of {RESULTS:,} results, which builds the index: {time.perf_counter() - start:.1f} s")
-    peer = best_seconds(lambda: sum(len(json.loads(path.read_bytes())) for path in store.results_folder().iterdir()), 1)
-    report(f"reading {RESULTS:,} results", best_seconds(read_stored), "json.loads of each", peer)
+    print(f"later readings: {best_seconds(read_stored):.2f} s")
     print(f"board show with {RESULTS:,} results: {best_seconds(board_show):.2f} s")
 
 
