@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -24,6 +25,8 @@ MAX_RECORD_BYTES = 256 * 2**20
 
 # By file: its size and time of change when it was read, and its row.
 _INDEX = TypeAdapter(dict[str, tuple[tuple[int, int], Row]])
+# The app reads the board at every click. The bytes are the key, so the answer is never stale.
+_parse_index = lru_cache(maxsize=1)(_INDEX.validate_json)
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def read_stored(*, include_private: bool = True) -> Stored:
     index_path = cache_home() / f"board-index-{FORMAT_VERSION}.json"
     known = {}
     with suppress(OSError, ValidationError):
-        known = _INDEX.validate_json(index_path.read_bytes())
+        known = _parse_index(index_path.read_bytes())
 
     index, damaged = {}, []
     for folder in (SHIPPED, results_folder()):
