@@ -88,7 +88,7 @@ def upload(page: Page, *files: Path) -> None:
 
 def download_scan(page: Page, target: Path) -> None:
     """Save the labelled scan from the Segment page."""
-    page.get_by_role("button", name="Download").click()
+    page.get_by_test_id("stPopoverButton").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Save the labelled scan").click()
     download.value.save_as(target)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from benchmarks.local_cluster import local_cluster
 from benchmarks.timing import best_seconds
-from hub.cluster import ModelChoice
 from hub.segmenting.job import Options
 from hub.segmenting.run import prepare
+from hub.workers import ModelChoice
 
 OVERHEAD_SCANS = 150
 

@@ -16,8 +16,10 @@ from scipy.spatial.transform import Rotation
 import models
 from benchmarks.timing import best_seconds, report
 from hub.traits import measure, parse_up
+from hub.traits.labels import organ_labels
 from loaders import Scan, generate_plant, load_dataset
 from loaders.generator import KINDS, GeneratedPlant
+from loaders.organs import STEM
 from models.base import Model
 
 PLANTS_AT = {5_000: 120, 20_000: 60, 200_000: 24, 1_000_000: 12}
@@ -67,14 +69,19 @@ def up(split: str, model: Model | None) -> None:
             turn = Rotation.random(rng=rng).as_matrix()
             turned = replace(scan, xyz=scan.xyz @ turn.T, normals=None, up=None)
             traits = measure(turned, model and model.predict(turned))
-            error = np.degrees(np.arccos(min(traits.up @ turn @ parse_up(scan.up or "z"), 1)))
-            rows.append({"dataset": name, "error": error, "flagged": "unclear up" in traits.plants["flags"][0]})
-    table = pd.DataFrame(rows).assign(within=lambda table: 100 * (table.error <= 15))
-    table = pd.concat([table, table.assign(dataset="all")]).groupby("dataset", sort=False)
-    summary = table.agg(
-        scans=("error", "size"), within_15=("within", "mean"), median=("error", "median"), flagged=("flagged", "sum")
+            truth = parse_up(scan.up or "z")
+            within = _degrees(traits.up, turn @ truth) <= 15
+            flagged = "unclear up" in traits.plants["flags"][0]
+            leans = _lean(scan, truth) > 15
+            rows.append((name, within, np.nan if leans else within, leans, flagged, np.nan if within else flagged))
+    columns = ["within 15", "within 15 if not leaning", "leaning", "flagged", "flagged if wrong"]
+    table = pd.DataFrame(rows, columns=["dataset", *columns]).astype(dict.fromkeys(columns, float))
+    groups = pd.concat([table, table.assign(dataset="all")]).groupby("dataset", sort=False)
+    summary = (100 * groups.mean()).assign(scans=groups.size())
+    _show(
+        f"Up after a random rotation, percent of scans, {split} split, {'predicted' if model else 'published'} labels",
+        summary,
     )
-    _show(f"Up after a random rotation, {split} split, {'predicted' if model else 'published'} labels", summary)
 
 
 def agreement(split: str, model: Model) -> None:
@@ -104,6 +111,16 @@ def speed(model: Model) -> None:
     }
     for name, scans in cases.items():
         _time(name, [replace(scan, up=None) for scan in scans], model)
+
+
+def _degrees(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)))
+
+
+def _lean(scan: Scan, up: np.ndarray) -> float:
+    """Degrees between the true up and the line from the stem's lowest point to its centre."""
+    stem = scan.xyz[organ_labels(scan, None, None).organs == STEM]
+    return _degrees(stem.mean(axis=0) - stem[(stem @ up).argmin()], up)
 
 
 def _time(name: str, scans: list[Scan], model: Model) -> None:

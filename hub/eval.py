@@ -53,7 +53,8 @@ def evaluate(
     _check_options(predictions, name, trained_on, running=[model, weights, device, batch_size, cluster])
 
     from hub import evaluation
-    from hub.cluster import ModelChoice, evaluation_runner
+    from hub.cluster import evaluation_runner
+    from hub.workers import ModelChoice
     from loaders import load_dataset
 
     # The model comes first, so that a mistake in its name is not reported after a long download.

@@ -65,9 +65,9 @@ def segment(
     if not use_labels and (labels or label_field):
         raise PhytosegError("--labels and --label-field describe a file's own labels. Add --use-labels.")
 
-    from hub.cluster import ModelChoice
     from hub.segmenting.job import Options
     from hub.segmenting.run import prepare
+    from hub.workers import ModelChoice
 
     options = Options(paint=paint, use_labels=use_labels, labels=labels, label_field=label_field, units=units, up=up)
     work = prepare(

@@ -107,10 +107,7 @@ def process(job: Job, model: Model | None, progress: Progress = no_progress, for
 
     if options.measure:
         traits = _measure(replace(scan, id=Path(job.name).stem), prediction, options, source)
-        outcome.plants, outcome.leaves = (
-            table.astype(object).where(table.notna(), None).to_dict("records")
-            for table in (traits.plants, traits.leaves)
-        )
+        outcome.plants, outcome.leaves = traits.plants.to_dict("records"), traits.leaves.to_dict("records")
         if prediction.instances is None:  # The table's leaf numbers must be found in the file.
             prediction = replace(prediction, instances=traits.instances)
         if options.draw:

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hub.cluster import ModelChoice, map_on_cluster
+from hub.cluster import map_on_cluster
 from hub.segmenting import plan
 from hub.segmenting.job import Job, Options, Outcome, process
 from hub.segmenting.ledger import Ledger
+from hub.workers import ModelChoice, Task, map_on_cores
 from loaders.errors import PhytosegError
 from loaders.formats import READ_SUFFIXES, WRITE_SUFFIXES, check_output
 from loaders.progress import Progress, no_progress
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from hub.segmenting.metadata import Metadata
 
 REPORT_FILE = "report.html"
+SMALL_FILE_BYTES = 2 << 20
+SCANS_WORTH_A_PROCESS = 100
 
 
 @dataclass
@@ -55,22 +58,34 @@ class Run:
             cluster: The address of a Dask scheduler, whose workers see the same files.
         """
         model = choice.load(for_cluster=cluster is not None) if choice else None
-        work = partial(attempt, ledger=self.ledger, force=self.force)
         with self.ledger.lock() if self.ledger else nullcontext():
-            if cluster is not None:
-                lost = partial(_failed, reason="It ended several workers in turn. Give the workers more memory.")
-                outcomes = map_on_cluster(cluster, work, self.jobs, choice, model, lost)
-            elif len(self.jobs) == 1:
-                outcomes = iter([work(model, self.jobs[0], progress=progress)])
-            else:
-                outcomes = (work(model, job) for job in self.jobs)
-            for outcome in outcomes:
+            for outcome in self._outcomes(choice, model, cluster, progress):
                 self.outcomes.append(outcome)
                 progress(len(self.outcomes), len(self.jobs))
                 yield outcome
             self.outcomes.sort(key=lambda outcome: outcome.name)
             if self.traits and not all(outcome.error for outcome in self.outcomes):
                 self._write_summaries()
+
+    def _outcomes(
+        self, choice: ModelChoice | None, model: Model | None, cluster: str | None, progress: Progress
+    ) -> Iterator[Outcome]:
+        work = partial(attempt, ledger=self.ledger, force=self.force)
+        if cluster is not None:
+            lost = partial(_failed, reason="It ended several workers in turn. Give the workers more memory.")
+            yield from map_on_cluster(Task(work, choice, model), self.jobs, cluster, lost)
+            return
+        # A large scan keeps every core busy by itself. Small ones cannot, so many of them get a process for each core.
+        small = [job for job in self.jobs if job.source.is_file() and job.source.stat().st_size < SMALL_FILE_BYTES]
+        if len(small) >= 2 * SCANS_WORTH_A_PROCESS and (model is None or model.info.device == "cpu"):
+            from kdss.parallel import thread_count
+
+            if (cores := min(thread_count(), len(small) // SCANS_WORTH_A_PROCESS)) > 1:
+                yield from map_on_cores(Task(work, choice, model), small, cores)
+        finished = {outcome.name for outcome in self.outcomes}
+        for job in self.jobs:
+            if job.name not in finished:
+                yield work(model, job, progress=progress if len(self.jobs) == 1 else no_progress)
 
     def _write_summaries(self) -> None:
         from hub.segmenting.report import render_report

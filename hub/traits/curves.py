@@ -141,7 +141,7 @@ def end_to_end(xyz: np.ndarray) -> np.ndarray:
     rows, nearest, reach = landmarks(xyz, min(40, len(xyz) // 3 + 2))
     marks, weights = xyz[rows], np.bincount(nearest, minlength=len(rows))
     solid = weights >= weights.mean() / 8  # a few mislabelled points far away are no end
-    one_end = (routes(marks, weights.argmax(), 2 * reach)[0] * solid).argmax()
+    one_end = int((routes(marks, int(weights.argmax()), 2 * reach)[0] * solid).argmax())
     from_one = routes(marks, one_end, 2 * reach)[0]
-    from_other = routes(marks, (from_one * solid).argmax(), 2 * reach)[0]
+    from_other = routes(marks, int((from_one * solid).argmax()), 2 * reach)[0]
     return (from_one - from_other)[nearest] / 2

@@ -95,13 +95,36 @@ def guess_plants(graph: Graph, stand: np.ndarray, piece: np.ndarray) -> np.ndarr
 
 def split_stands(graph: Graph, stand: np.ndarray, sound: np.ndarray, up: np.ndarray) -> np.ndarray:
     """Each node's plant or NO_PLANT. A stand with several feet is shared among them. `sound` marks the stem nodes."""
-    height = graph.xyz @ up
+    height = _above_ground(graph, sound & (stand >= 0), up)
     if stand.max() > 0:
         stand = _join_branches(graph.xyz, stand, *_levels(height, stand, sound))
     floor, tall = (level[stand] for level in _levels(height, stand, sound))
     low = sound & (height - floor < 0.3 * tall)
-    piece = graph.clumps(low)
-    return _divide(graph, stand, lambda nodes: _feet(graph, nodes, piece, low, up, tall[nodes[0]]))
+    piece, height = np.where(low, graph.clumps(low), -1), height - floor
+    return _divide(graph, stand, lambda nodes: _feet(graph, nodes, piece, height, up, tall[nodes[0]]))
+
+
+def _above_ground(graph: Graph, sound: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Each node's level. In a scene far wider than its plants are tall, the slope of the ground is taken out."""
+    height = graph.xyz @ up
+    piece = graph.clumps(sound)
+    pieces = Groups(piece, piece.max() + 1)
+    large = pieces.sizes >= max(pieces.sizes.max() / 4, 8)
+    if large.sum() < 4:
+        return height
+    soles, tops = pieces.ranked(pieces.order(height), np.array([[0], [-1]]))[:, large]
+    tall = np.median(height[tops] - height[soles])
+    place = graph.xyz - height[:, None] * up
+    place -= place[soles].mean(axis=0)
+    if norm(place[soles]).max() < 2 * tall:
+        return height
+    # Least absolute errors pass over broken branches, and the ridge keeps a single row from tilting sideways.
+    terms, weights = np.column_stack([place[soles], np.ones(len(soles))]), np.ones(len(soles))
+    for _ in range(8):
+        ridge = np.diag([1, 1, 1, 0]) * (0.5 * tall) ** 2 * weights.mean()
+        plane = np.linalg.lstsq((terms.T * weights) @ terms + ridge, (terms.T * weights) @ height[soles])[0]
+        weights = 1 / (np.abs(terms @ plane - height[soles]) + graph.cell)
+    return height - place @ plane[:3]
 
 
 def _levels(height: np.ndarray, stand: np.ndarray, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -137,26 +160,26 @@ def _divide(graph: Graph, stand: np.ndarray, find_feet: Callable[[np.ndarray], l
 
 
 def _feet(
-    graph: Graph, nodes: np.ndarray, piece: np.ndarray, low: np.ndarray, up: np.ndarray, tall: float
+    graph: Graph, nodes: np.ndarray, piece: np.ndarray, height: np.ndarray, up: np.ndarray, tall: float
 ) -> list[np.ndarray]:
-    """The nodes of each stem that rises from the ground, apart from the others, with no leaf at its lower end."""
-    stems, others = nodes[low[nodes]], graph.xyz[nodes[~graph.is_stem[nodes]]]
+    """The nodes of each low `piece` of stem that rises from the ground, apart from the others and bare at its end."""
+    stems = nodes[piece[nodes] >= 0]
     names, sizes = np.unique(piece[stems], return_counts=True)
     if len(names) < 2:
         return []
-    floor = (graph.xyz[stems] @ up).min()
+    others = KDTree(graph.xyz[nodes[~graph.is_stem[nodes]]])
     feet: list[np.ndarray] = []
-    soles: list[np.ndarray] = []
+    soles = np.empty((0, 3))
     for name in names[np.argsort(-sizes, kind="stable")][: (sizes >= 3).sum()]:
         foot = stems[piece[stems] == name]
-        heights = graph.xyz[foot] @ up - floor
+        heights = height[foot]
         sole = graph.xyz[foot[heights.argmin()]]
         rise = graph.xyz[foot[heights < heights.min() + 0.15 * tall]].mean(axis=0) - sole
         stands_up = heights.min() < 0.12 * tall and np.ptp(heights) > 0.12 * tall and rise @ up >= 0.6 * norm(rise)
-        is_bare = not len(others) or norm(others - sole).min() > 1.2 * graph.cell
-        if stands_up and is_bare and all(norm(np.cross(sole - other, up)) > 0.12 * tall for other in soles):
+        is_bare = others.query(sole)[0] > 1.2 * graph.cell
+        if stands_up and is_bare and (norm(np.cross(soles - sole, up)) > 0.12 * tall).all():
             feet.append(foot)
-            soles.append(sole)
+            soles = np.vstack([soles, sole])
     return feet
 
 

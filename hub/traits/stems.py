@@ -1,4 +1,4 @@
-"""The length and diameter of the stem that leads from a plant's foot to the highest point of its stems."""
+"""A plant's foot, and the length and diameter of the stem that leads from there to the highest point of its stems."""
 
 import numpy as np
 
@@ -7,6 +7,28 @@ from hub.traits.groups import Groups, norm
 
 FEWEST_POINTS = 12
 MOST_POINTS = 4000
+
+
+def foot_level(plant: np.ndarray, stem: np.ndarray, up: np.ndarray) -> float:
+    """The level of the lowest stem point, or of the plant's points that go on straight down from it.
+
+    Those are the foot of the stem too, whatever a model called them.
+    """
+    if not len(stem):
+        return float((plant @ up).min())
+    sole = stem[(stem @ up).argmin()]
+    depth = (sole - plant) @ up
+    tall = np.ptp(depth)
+    column = np.sort(depth[(depth > 0) & (norm(np.cross(plant - sole, up)) < 0.03 * tall + 0.2 * depth)])
+    unbroken = np.diff(column, prepend=0) <= 0.06 * tall
+    return float(sole @ up - column[np.logical_and.accumulate(unbroken)].max(initial=0))
+
+
+def without_islands(stem: np.ndarray, up: np.ndarray, tall: float) -> np.ndarray:
+    """Leave out what lies far above most of the stem, such as a narrow leaf that a model called stem."""
+    heights = np.sort(stem @ up)[len(stem) // 2 :]
+    gaps = np.flatnonzero(np.diff(heights) > 0.1 * tall)
+    return stem[stem @ up <= heights[gaps[0]]] if len(gaps) else stem
 
 
 def measure_stem(xyz: np.ndarray, up: np.ndarray) -> tuple[float, float]:

@@ -146,7 +146,7 @@ class Survey:
         if not count:
             return blades
         # More points would take longer and add little.
-        most = np.clip(max(12_000, len(self.leaf_rows) / 12) / count, 800, 3000)
+        most = np.clip(max(12_000, len(self.leaf_rows) / 10) / count, 350, 3000)
         drawn = self._rng.random(len(self.leaf_rows), dtype=np.float32) < (most / self.leaves.sizes)[self.leaves.of_row]
         rows = self._distinct(self.leaf_rows[drawn])
         rows = rows[np.argsort(self.instances[rows], kind="stable")]

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from hub.traits.groups import Groups, unit
 from hub.traits.labels import Labels, organ_labels
 from hub.traits.plants import NO_PLANT
-from hub.traits.stems import measure_stem
+from hub.traits.stems import foot_level, measure_stem, without_islands
 from hub.traits.survey import Survey
 from hub.traits.up import AXES, name_up, parse_up
 from loaders.errors import PhytosegError
@@ -168,8 +168,9 @@ def _plant_sizes(xyz: np.ndarray, stem: np.ndarray, up: np.ndarray, level: np.nd
         corners, volume = xyz[hull.vertices], hull.volume
     except QhullError:  # The points are in one plane.
         corners, volume = xyz[:: len(xyz) // 2000 + 1], 0.0
-    foot = ((stem if len(stem) else xyz) @ up).min()
-    return foot, (xyz @ up).max(), pdist(corners @ level).max(initial=0), volume, *measure_stem(stem, up)
+    foot, top = foot_level(xyz, stem, up), (xyz @ up).max()
+    stem = without_islands(stem, up, top - foot)
+    return foot, top, pdist(corners @ level).max(initial=0), volume, *measure_stem(stem, up)
 
 
 def _mean_confidence(confidence: np.ndarray | None, rows: np.ndarray, groups: Groups) -> np.ndarray:

@@ -29,25 +29,25 @@ DIRECTIONS = np.column_stack(
 
 # The cues overlap, so some weights are negative and only correct others.
 WEIGHTS = {
-    "centre over foot": -1.75,
+    "centre over foot": -1.72,
     "stems over foot": 7.14,
-    "trunk rises": 1.19,
-    "foot is bare": 3.37,
-    "foot is far down": 2.92,
-    "canopy below foot": -3.02,
-    "canopy clears foot": -0.63,
-    "canopy over stems": -2.48,
-    "stems run up": 8.09,
-    "plant stretches along it": -10.64,
-    "plant is slim": 1.13,
-    "blades face up": -1.89,
-    "blades are level across": -2.32,
-    "broad blades are level across": -2.85,
-    "slender blades hang": 13.1,
-    "blades arch": 9.16,
-    "soil is level": 8.49,
-    "walls are upright": -13.96,
-    "plant over pot": 0.81,
+    "trunk rises": 1.16,
+    "foot is bare": 3.3,
+    "foot is far down": 2.96,
+    "canopy below foot": -2.99,
+    "canopy clears foot": -0.65,
+    "canopy over stems": -2.46,
+    "stems run up": 8.06,
+    "plant stretches along it": -10.58,
+    "plant is slim": 1.0,
+    "blades face up": -2.14,
+    "blades are level across": -2.29,
+    "broad blades are level across": -3.12,
+    "slender blades hang": 13.14,
+    "blades arch": 9.24,
+    "soil is level": 8.44,
+    "walls are upright": -13.99,
+    "plant over pot": 0.77,
 }
 
 
@@ -96,7 +96,7 @@ def estimate_up(shapes: Sequence[Shape], background: np.ndarray) -> tuple[np.nda
 
 
 def cues(shapes: Sequence[Shape], background: np.ndarray) -> dict[str, np.ndarray]:
-    """Each cue's value for each of `DIRECTIONS`, averaged over the plants by size. A cue that nothing shows is left out."""
+    """The value of each cue that can be had, for each of `DIRECTIONS`, averaged over the plants by size."""
     found: dict[str, np.ndarray] = {}
     plants = np.concatenate([shape.whole for shape in shapes])
     for shape in shapes:

@@ -80,6 +80,12 @@ def owner_cookie() -> str:
     return f"phytoseg-owner-{st.get_option('server.port')}"
 
 
+def own_host() -> str:
+    """The host by which this machine reaches the app."""
+    address = st.get_option("server.address")
+    return "127.0.0.1" if address in (None, "0.0.0.0", "::") else f"[{address}]" if ":" in address else address
+
+
 def listens_on_loopback() -> bool:
     address = st.get_option("server.address") or ""
     try:

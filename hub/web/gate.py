@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from hub.web.access import LOOPBACK_NAMES, listens_on_loopback, owner_cookie, read_policy
+from hub.web.access import LOOPBACK_NAMES, listens_on_loopback, own_host, owner_cookie, read_policy
 
 _FORM_OVERHEAD_BYTES = 2**16
 
@@ -22,7 +22,7 @@ class Gate:
         self.policy = read_policy()
         self.hosts = [name.lower() for name in self.policy.hosts]
         # A foreign name that leads to loopback is a web page that has rebound its DNS entry to this machine.
-        allowed = [*LOOPBACK_NAMES, *self.hosts] if self.hosts or listens_on_loopback() else ["*"]
+        allowed = [*LOOPBACK_NAMES, own_host(), *self.hosts] if self.hosts or listens_on_loopback() else ["*"]
         self.check_host = TrustedHostMiddleware(self.admit, allowed_hosts=allowed, www_redirect=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,6 +1,7 @@
 """The server behind both `phytoseg app` and `streamlit run streamlit_app.py`."""
 
 import asyncio
+import gc
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,15 +14,16 @@ from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
-from streamlit import config
+from streamlit import config, runtime
 
 from hub.console import output
 from hub.web import jobs
-from hub.web.access import OWN_MACHINE_UPLOAD_MB, read_policy
+from hub.web.access import OWN_MACHINE_UPLOAD_MB, own_host, read_policy
 from hub.web.gate import Gate
 
 SCRIPT = Path(__file__).with_name("script.py")
 PLOTLY_FILE = "plotly.min.js"
+SWEEP_SECONDS = 2
 
 # `streamlit run` acts on these before it imports us, so .streamlit/config.toml repeats them.
 START_OPTIONS = {
@@ -77,17 +79,30 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     # Streamlit looks up this machine's public address on the internet to judge any origin that it does not know.
     config.set_option("server.corsAllowedOrigins", [f"https://{name.lower()}" for name in read_policy().hosts])
     announce()
+    sweeping = asyncio.create_task(free_closed_tabs())
     yield
+    sweeping.cancel()
     jobs.cancel_all()
+
+
+async def free_closed_tabs() -> None:
+    """Streamlit lets go of a closed tab's uploads only when another tab closes, which may be days later."""
+    sessions: Any = runtime.get_instance()._session_mgr
+    while True:
+        await asyncio.sleep(SWEEP_SECONDS)
+        with sessions._storage_lock:
+            expired = [info.session for _, info in sessions._session_storage._cache.expire()]
+        if expired:
+            while expired:
+                expired.pop().shutdown()
+            gc.collect()
 
 
 def announce() -> None:
     """Print the owner's link, and open it on a machine with a screen."""
     policy = read_policy()
-    address = st.get_option("server.address")
-    host = "127.0.0.1" if address in (None, "0.0.0.0", "::") else f"[{address}]" if ":" in address else address
     base = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
-    link = f"http://{host}:{st.get_option('server.port')}{base}/?token={policy.token}"
+    link = f"http://{own_host()}:{st.get_option('server.port')}{base}/?token={policy.token}"
     output.print(f"phytoseg is running. Whoever opens this link is its owner:\n\n    {link}\n", soft_wrap=True)
     output.print("Without the token, people can browse and segment. Ctrl-C stops the app.", soft_wrap=True)
     if not policy.hosted and not st.get_option("server.headless"):

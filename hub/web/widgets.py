@@ -18,6 +18,7 @@ from loaders.progress import Progress
 
 T = TypeVar("T")
 
+_NAME_COLUMNS = ("Model", "Class", "Plant", "Dataset")
 _WORDS = re.compile(r"[^\W_]+(([ _.-]|, | \()[^\W_]+\)?)*")
 
 
@@ -53,7 +54,7 @@ def table_frame(table: Table) -> tuple[pd.DataFrame, dict[str, Any]]:
     frame = pd.DataFrame(table.rows, columns=table.columns)
     config: dict[str, Any] = {}
     for column, figures in zip(table.columns, table.figure_columns(), strict=True):
-        if figures:
+        if figures and column not in _NAME_COLUMNS:
             with suppress(ValueError):
                 decimals = max(len(cell.partition(".")[2]) for cell in frame[column])
                 frame[column] = pd.to_numeric(frame[column].str.replace(",", "").replace("-", ""))

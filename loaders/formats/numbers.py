@@ -1,12 +1,15 @@
 """Numbers from the text body of a PLY, PCD or OBJ file, parsed by Arrow."""
 
 from collections.abc import Iterator
-from typing import IO, AnyStr, BinaryIO
+from typing import IO, TYPE_CHECKING, AnyStr, BinaryIO
 
 import numpy as np
 
 from loaders.errors import PhytosegError
 from loaders.formats.checks import MAX_LINE_LENGTH, check_values, damaged
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 CHUNK_LENGTH = 1 << 22
 ONE_WORD_A_LINE = bytes.maketrans(b" \t\r\0\x1a", b"\n" * 5)
@@ -26,6 +29,15 @@ def line_too_long() -> PhytosegError:
     return PhytosegError(f"A line is longer than the limit of {MAX_LINE_LENGTH:,} characters. Put one point on a line.")
 
 
+def arrow_reader(data: bytes) -> "pa.BufferReader":
+    """A reader of Arrow's own copy. Its threads can abort the process at its exit if they still hold Python's bytes."""
+    import pyarrow as pa
+
+    copy = pa.BufferOutputStream()
+    copy.write(data)
+    return pa.BufferReader(copy.getvalue())
+
+
 def parse_numbers(text: bytes) -> np.ndarray:
     """(K,) float64: the numbers in `text`, with any white space between them."""
     import pyarrow as pa
@@ -35,7 +47,7 @@ def parse_numbers(text: bytes) -> np.ndarray:
         return np.empty(0)
     try:
         table = csv.read_csv(
-            pa.BufferReader(words),
+            arrow_reader(words),
             csv.ReadOptions(column_names=["value"]),
             csv.ParseOptions(delimiter=" ", quote_char=False),
             csv.ConvertOptions(column_types={"value": pa.float64()}, null_values=[]),

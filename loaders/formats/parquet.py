@@ -17,9 +17,11 @@ ROW_GROUP = 1 << 20
 
 def read(path: Path) -> Table:
     """Every column of a Parquet file, one at a time so that only one is ever held twice."""
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with library_errors("Parquet"), path.open("rb") as source, pq.ParquetFile(source) as file:
+    # Arrow's threads can abort the process at its exit if they still hold a Python file.
+    with library_errors("Parquet"), pa.OSFile(str(path)) as source, pq.ParquetFile(source) as file:
         schema = file.schema_arrow
         note = Note.from_json((schema.metadata or {}).get(NOTE_KEY.encode()))
         check_size(file.metadata.num_rows, len(schema))

@@ -17,7 +17,7 @@ import numpy as np
 from loaders.errors import PhytosegError
 from loaders.formats.checks import MAX_HEADER_BYTES, MAX_LINE_LENGTH, check_declared, check_size
 from loaders.formats.interpret import COORDINATE_NAMES, find_columns
-from loaders.formats.numbers import chunks_of_lines, line_too_long
+from loaders.formats.numbers import arrow_reader, chunks_of_lines, line_too_long
 from loaders.formats.table import PREDICTED, Note, Table, exactly_as, key_of, named
 from loaders.formats.text_layout import COUNT_LINE, MISSING, NUMBER, Layout, find_layout, is_blank
 from loaders.formats.unnamed import name_columns
@@ -177,7 +177,7 @@ def _parse_rows(data: bytes, layout: Layout) -> list[np.ndarray]:
     column_types = {str(index): types.get(kind, pa.float64()) for index, kind in enumerate(layout.kinds)}
     may_be_empty = layout.dialect.separator != " "
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
+        arrow_reader(data),
         pyarrow.csv.ReadOptions(column_names=list(column_types), use_threads=False, block_size=len(data) + 1),
         pyarrow.csv.ParseOptions(delimiter=layout.dialect.separator),
         pyarrow.csv.ConvertOptions(

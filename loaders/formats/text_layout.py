@@ -74,7 +74,9 @@ def find_layout(lines: list[str]) -> Layout:
     """Find the dialect in which the last of `lines` hold most numbers, then where such rows start."""
     filled = [line for line in lines if not is_blank(line)]
     sample = filled[-SAMPLE_ROWS:]
-    dialect = max(DIALECTS, key=lambda dialect: sum(map(dialect.count_numbers, sample)))
+    marks = {" ", ".", *"".join(sample)}
+    possible = [dialect for dialect in DIALECTS if {dialect.separator, dialect.decimal} <= marks]
+    dialect = max(possible, key=lambda dialect: sum(map(dialect.count_numbers, sample)))
     most = max(map(dialect.count_numbers, sample), default=0)
     if most == 0:
         raise PhytosegError("The file has no points: no line of it holds numbers. Export the scan as x y z lines.")
@@ -84,7 +86,11 @@ def find_layout(lines: list[str]) -> Layout:
     width = Counter(map(len, rows)).most_common(1)[0][0]
     check_size(1, width)
     first_row, header_row = _find_start(lines, dialect, [row for row in rows if len(row) == width])
-    rows = [row for line in lines[first_row:][:500] if not is_blank(line) and len(row := dialect.split(line)) == width]
+    rows = [
+        row
+        for line in lines[first_row:][: 2 * SAMPLE_ROWS]
+        if not is_blank(line) and len(row := dialect.split(line)) == width
+    ]
 
     names, units = None, None
     if header_row is not None:

@@ -32,11 +32,11 @@ def plant_truth(surfaces: list[Surface], tubes: list[Tube]) -> dict[str, float]:
     """The plant's height, and the length and diameter of the stem that leads from its foot to its highest point."""
     highest = max((tube for tube in tubes if tube.organ == STEM), key=lambda tube: tube.path[:, 2].max())
     tube: Tube | None = highest
-    share = highest.path[:, 2].argmax() / (len(highest.path) - 1)
+    share = int(highest.path[:, 2].argmax()) / (len(highest.path) - 1)
     trail: list[np.ndarray] = []
     while tube is not None:
         trail += [np.append(tube.point(at), tube.radius(at)) for at in np.linspace(share, 0, 24)]
-        tube, share = tube.parent, tube.at
+        share, tube = tube.at, tube.parent
     nodes = np.array(trail[::-1])
     along = np.append(0, np.linalg.norm(np.diff(nodes[:, :3], axis=0), axis=1).cumsum())
     lowest_quarter = np.interp(np.linspace(0, along[-1] / 4, 25), along, nodes[:, 3])

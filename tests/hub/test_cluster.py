@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 from benchmarks.local_cluster import local_cluster
 from hub import cluster
-from hub.cluster import ModelChoice
 from hub.eval import command as evaluate
 from hub.segmenting.job import Options
 from hub.segmenting.run import prepare
+from hub.workers import ModelChoice
 from loaders import PhytosegError
 from tests.support.segmenting import contents, segment, write_plants
 from tests.support.standins import write_conn

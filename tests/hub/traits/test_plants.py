@@ -62,6 +62,15 @@ def test_specks_of_pot_called_stem_do_not_lower_the_foot():
     assert measure(replace(plant.scan, labels=labels)).plants.height.tolist() == approx([plant.height], rel=0.02)
 
 
+def test_a_mislabelled_foot_or_leaf_tip_spoils_neither_height_nor_stem():
+    plant = generate_plant("cereal", seed=2, age=0.3)
+    height, labels = plant.scan.xyz[:, 2] / plant.height, plant.scan.labels
+    leafy_foot = replace(plant.scan, labels=np.where(height < 0.15, LEAF, labels))
+    assert measure(leafy_foot).plants.height.tolist() == approx([plant.height], rel=0.02)
+    woody_tip = replace(plant.scan, labels=np.where(height > 0.95, STEM, labels))
+    assert measure(woody_tip).plants.stem_length.tolist() == approx([plant.stem_length], rel=0.02)
+
+
 @pytest.mark.parametrize("up", ["z", None])
 @pytest.mark.parametrize("spacing", [3, 0.7])
 def test_a_row_gives_each_plant_its_own_row(spacing, up):
@@ -73,6 +82,13 @@ def test_a_row_gives_each_plant_its_own_row(spacing, up):
     assert traits.plants.height.tolist() == approx([1] * 4, rel=0.06)
     assert (traits.leaves.plant_number == traits.leaves.leaf // 1000 + 1).mean() > 0.9
     assert traits.plants.leaf_points.sum() == sum((scan.labels == LEAF).sum() for scan in scans)
+
+
+def test_a_long_row_on_a_slope():
+    plant = generate_plant("cereal", seed=1, age=0.3, points=1500)
+    step = 0.6 * measure(plant.scan).plants.canopy_width[0]
+    row = side_by_side([plant.scan] * 20, np.arange(20)[:, None] * [step, 0, 0.1 * step])
+    assert measure(row, up="z").plants.height.tolist() == approx([plant.height] * 20, rel=0.05)
 
 
 def test_a_detached_leaf_is_no_plant(bush):

@@ -1,5 +1,7 @@
 """Three journeys in real Chromium, against `streamlit run streamlit_app.py` with `Halves` as a plug-in."""
 
+import time
+import urllib.request
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from tests.support.app import HOSTILE, expected_labels
 from tests.support.results import bean, make_result
 
 pytestmark = pytest.mark.skipif(not browser.find_chromium(), reason="Chromium is not on PATH")
-expect.set_options(timeout=browser.PATIENCE_MS)
+expect.set_options(timeout=90_000)
 
 ROOT = Path(__file__).parents[3]
 CAMERAS = """() => Object.entries(document.querySelector('[data-drawn]')._fullLayout)
@@ -39,6 +41,7 @@ def app(server_home):
     (plugin / "METADATA").write_text("Metadata-Version: 2.1\nName: halves\nVersion: 1\n")
     (plugin / "entry_points.txt").write_text("[phytoseg.models]\nhalves = tests.support.app:Halves\n")
     environment = {"PHYTOSEG_HOME": str(server_home), "PYTHONPATH": str(plugin.parent)}
+    environment["STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL"] = "1"
     with browser.running_app(environment, ("streamlit", "run", "streamlit_app.py", "--server.port", "0"), ROOT) as app:
         yield app
 
@@ -67,6 +70,11 @@ def choose(page, label, option):
     page.keyboard.press("Escape")
 
 
+def holds_uploads(app):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{app.url}/_stcore/metrics") as metrics:
+        return b"UploadedFileManager" in metrics.read()
+
+
 def test_browse(app, page):
     result = make_result(HOSTILE, dataset="beans")
     save_result(result)
@@ -76,7 +84,7 @@ def test_browse(app, page):
     page.wait_for_url("**tab=Heat*")
 
     page.goto(page.url)
-    expect(page.locator(".ytick")).to_have_text([HOSTILE])
+    expect(page.get_by_test_id("stPlotlyChart").locator(".ytick").last).to_have_text(HOSTILE)
     page.get_by_role("tab", name="Ranking").click()
     expect(page.get_by_test_id("stDataFrame")).to_have_count(1)
     page.locator(".dvn-scroller").hover(position={"x": 40, "y": 50})
@@ -107,7 +115,7 @@ def test_upload_and_download(app, page, tmp_path):
     drawn = browser.drawings(page)
     page.get_by_text("Confidence", exact=True).first.click()
     browser.wait_for_drawing(page, after=drawn)
-    expect(page.locator(".legendtext").first).to_have_text("under 50%")
+    expect(page.locator("[data-drawn] .legendtext").first).to_have_text("under 50%")
     assert np.array(page.evaluate(CAMERAS)) == pytest.approx(np.array([turned, turned]), abs=0.01)
 
     browser.download_scan(page, tmp_path / "out.ply")
@@ -119,6 +127,13 @@ def test_upload_and_download(app, page, tmp_path):
         page.get_by_role("button", name="CSV").first.click()
     assert download.value.suggested_filename == "my plant.traits.leaves.csv"
     assert "inclination" in download.value.path().read_text(encoding="utf-8")
+
+    assert holds_uploads(app)
+    page.close()
+    deadline = time.monotonic() + 90
+    while holds_uploads(app):
+        assert time.monotonic() < deadline, "the upload outlived its tab"
+        time.sleep(0.5)
 
 
 def test_evaluate(app, page, tmp_path, server_home):
@@ -142,4 +157,4 @@ def test_evaluate(app, page, tmp_path, server_home):
     [row] = [row for row in read_stored().rows if row.name == "halves"]
     expect(page.get_by_text(f"mIoU {row.miou:.1f}, accuracy")).to_be_visible()
     page.get_by_test_id("stRadio").get_by_text("plant0").click()
-    expect(page.locator(".legendtext").filter(has_text="wrong")).to_be_visible()
+    expect(page.locator("[data-drawn] .legendtext").filter(has_text="wrong")).to_be_visible()
