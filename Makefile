@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install app test lint
+.PHONY: install app test lint wheel
 
 install: $(INSTALLED)
 
@@ -22,3 +22,8 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: install
+	rm -rf dist
+	$(BIN)/python -m build --wheel
+	$(BIN)/python -m tests.check_install dist/*.whl

@@ -1,4 +1,4 @@
-"""Scoring against scikit-learn, and the time of `board show` with up to 10,000 results."""
+"""The time of `board show` with up to 10,000 results."""
 
 import json
 import os
@@ -7,21 +7,10 @@ import sys
 import tempfile
 import time
 
-import numpy as np
-from sklearn.metrics import jaccard_score
+from benchmarks.timing import best_seconds
+from leaderboard import read_stored, store
 
-from benchmarks.timing import best_seconds, report
-from leaderboard import metrics, read_stored, store
-
-POINTS = 10_000_000
 RESULTS = 10_000
-
-
-def scoring() -> None:
-    truth, predicted = np.random.default_rng(0).integers(0, 3, (2, POINTS), np.int8)
-    ours = best_seconds(lambda: metrics.mean_iou(metrics.confusion_matrix(truth, predicted, 3)))
-    peer = best_seconds(lambda: jaccard_score(truth, predicted, average="macro"), repeats=1)
-    report(f"mIoU of {POINTS:,} points", ours, "scikit-learn", peer)
 
 
 def board_show() -> None:
@@ -45,7 +34,6 @@ def many_results() -> None:
 
 
 def main() -> None:
-    scoring()
     with tempfile.TemporaryDirectory() as home:
         os.environ["PHYTOSEG_HOME"] = home
         print(f"board show: {best_seconds(board_show):.2f} s (target: under 1 s)")

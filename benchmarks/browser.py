@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
+PYTHON = (sys.executable, "-P", "-m")
 LAPTOP = {"width": 1366, "height": 800}
 PATIENCE_MS = 180_000
 QUIET = (
@@ -33,13 +34,12 @@ class App:
 @contextmanager
 def running_app(
     environment: Mapping[str, str] | None = None,
-    command: Sequence[str] = ("hub.app", "--port", "0"),
+    command: Sequence[str | Path] = (*PYTHON, "hub.app", "--port", "0"),
     folder: Path | None = None,
 ) -> Iterator[App]:
-    """Run `python -m COMMAND` in `folder`, and wait for the link that it prints."""
+    """Run the command in `folder`, and wait for the link that it prints."""
     variables = {**os.environ, "STREAMLIT_SERVER_HEADLESS": "true", **(environment or {})}
-    arguments = [sys.executable, "-P", "-m", *command]
-    with subprocess.Popen(arguments, env=variables, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=variables, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             links = (re.search(r"(http://\S+)/\?token=(\S+)", line) for line in process.stdout or ())
             link = next(filter(None, links), None)

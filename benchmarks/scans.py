@@ -6,11 +6,16 @@ from loaders import Scan, load_dataset
 
 
 def real_scan(points: int) -> Scan:
-    """`points` LiDAR points of mature maize: the six plants of `fieldmaize` a metre apart, repeated as needed."""
+    """`points` labelled LiDAR points of mature maize: the plants of `fieldmaize` a metre apart, repeated as needed.
+
+    The last plant is thinned to fit.
+    """
     plants = sorted(load_dataset("fieldmaize").split("test"), key=len, reverse=True)
-    xyz, filled, count = np.empty((points, 3)), 0, 0
+    xyz, labels, filled, count = np.empty((points, 3)), np.empty(points, np.int8), 0, 0
     while filled < points:
-        plant = plants[count % len(plants)].xyz[: points - filled]
-        xyz[filled : filled + len(plant)] = plant - plant.mean(axis=0) + [count % 20, count // 20, 0]
-        filled, count = filled + len(plant), count + 1
-    return Scan(xyz)
+        plant = plants[count % len(plants)]
+        rows = np.sort(np.random.default_rng(0).permutation(len(plant))[: points - filled])
+        place = slice(filled, filled + len(rows))
+        xyz[place] = plant.xyz[rows] - plant.xyz.mean(axis=0) + [count % 20, count // 20, 0]
+        labels[place], filled, count = plant.labels[rows], place.stop, count + 1
+    return Scan(xyz, labels=labels)

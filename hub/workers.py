@@ -62,7 +62,7 @@ class Task(Generic[Item, Answer]):
 
 
 def map_on_cores(task: Task[Item, Answer], items: Sequence[Item], cores: int) -> Iterator[Answer]:
-    """Yield `task(item)` in order, from one single-threaded process for each core. If one dies, the rest is done here."""
+    """Yield `task(item)` in order, from a single-threaded process for each core. If one dies, the rest runs here."""
     done = 0
     pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _follow_parent)
     try:

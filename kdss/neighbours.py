@@ -37,8 +37,8 @@ def _search(first: int, last: int, tree: BoxTree, queries: np.ndarray, order: np
         x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
         # The previous query's neighbours bound the search, tightly when queries come in Morton order.
         limit = np.inf if turn == first else 0.0
-        for slot in slots:
-            limit = max(limit, (points[0, slot] - x) ** 2 + (points[1, slot] - y) ** 2 + (points[2, slot] - z) ** 2)
+        for seen in slots:
+            limit = max(limit, (points[0, seen] - x) ** 2 + (points[1, seen] - y) ** 2 + (points[2, seen] - z) ** 2)
         limit = limit * (1 + 1e-12) + 1e-300
         nodes[0], node_distances[0], depth, filled = 1, 0.0, 1, 0
         while depth:

@@ -51,7 +51,7 @@ def _farthest_first(start: int, stop: int, blocks: np.ndarray, first: np.ndarray
                 distances[row] = min(distances[row], dx * dx + dy * dy + dz * dz)
             farthest = 0
             for row in range(left):
-                farthest = max(farthest, np.int64(bits[row]) << 32 | row)
+                farthest = max(farthest, int(bits[row]) << 32 | row)
             chosen = farthest & 0xFFFFFFFF
 
 

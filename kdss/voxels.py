@@ -42,7 +42,7 @@ def voxel_size_for(xyz: np.ndarray, count: float) -> float:
     size, previous = (2 * spread or 1.0) / np.sqrt(count), 0.0
     for _ in range(12):
         counts = np.sort(voxelise(sample, size).counts)
-        occupied = len(counts) - np.searchsorted(np.cumsum(counts), 0.01 * len(sample))
+        occupied = len(counts) - int(np.searchsorted(np.cumsum(counts), 0.01 * len(sample)))
         if abs(occupied / count - 1) < 0.05 or (occupied == previous < count):
             break
         size, previous = size * np.sqrt(occupied / count), occupied  # Scans are surfaces.

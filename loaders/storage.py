@@ -3,13 +3,17 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 
 from loaders.errors import PhytosegError
+
+_ABANDONED_SECONDS = 3 * 24 * 3600
 
 
 def data_home() -> Path:
@@ -29,6 +33,7 @@ def atomic_path(target: Path) -> Iterator[Path]:
     partial = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(target.parent)
         yield partial
         if partial.is_file():
             with partial.open("rb+") as file:
@@ -37,10 +42,23 @@ def atomic_path(target: Path) -> Iterator[Path]:
     except OSError as error:
         raise PhytosegError(f"Could not write {target}: {error.strerror or error}.") from error
     finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        elif partial.exists():
-            partial.unlink()
+        _remove(partial)
+
+
+@cache
+def _remove_abandoned(folder: Path) -> None:
+    """Clear what killed writers left, once for each folder. Anything recent may belong to a live one."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 12}.partial"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
 
 
 def write_text(target: Path, text: str) -> None:

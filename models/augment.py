@@ -10,11 +10,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import kdss
+from loaders.generator import random_plant
 from loaders.organs import ClassOrgans
 from loaders.scan import Scan
 from models.features import upright
 
 _FEWEST_POINTS = 1500
+_FIRST_FRESH_SEED = 1_000_000  # Far above the seeds of the generated dataset's own splits.
+
+
+def training_plant(rng: np.random.Generator, points: int) -> Scan:
+    """A new generated plant, which no split holds."""
+    return random_plant(_FIRST_FRESH_SEED + int(rng.integers(2**40)), points).scan
 
 
 def organ_mask(classes: ClassOrgans, organ: str) -> int:

@@ -8,15 +8,13 @@ import numpy as np
 
 from loaders.datasets import Dataset
 from loaders.errors import PhytosegError, unknown_name
-from loaders.generator import random_plant
 from loaders.organs import ClassOrgans
 from loaders.scan import Scan
-from models.augment import Augmenter, log_uniform
+from models.augment import Augmenter, log_uniform, training_plant
 from models.network import Network
 from models.recipe import Recipe
 
 _CACHED_POINTS = 20_000_000
-_FIRST_FRESH_SEED = 1_000_000  # Far above the seeds of the generated dataset's own splits.
 
 
 def label_masks(dataset: ClassOrgans, model: ClassOrgans) -> np.ndarray:
@@ -77,7 +75,7 @@ class Feed:
     def _draw(self, source: int, rng: np.random.Generator) -> Scan:
         if self.datasets[source].name == "generated":  # A new plant costs no more than a stored one.
             points = int(log_uniform(rng, 2048, self.network.most_points))
-            scan = self._for_training(source, random_plant(_FIRST_FRESH_SEED + int(rng.integers(2**40)), points).scan)
+            scan = self._for_training(source, training_plant(rng, points))
         else:
             key = source, int(rng.integers(len(self.splits[source])))
             if key not in self._cache:

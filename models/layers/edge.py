@@ -63,7 +63,7 @@ class _CompiledEdgeMax(torch.autograd.Function):
         return torch.from_numpy(out)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         a, b, _, weight, _ = context.arrays
         by_a, by_b, by_weight = np.zeros_like(a), np.zeros_like(b), np.zeros((len(a), *weight.shape), np.float32)
         in_parallel(_backward, len(a), *context.arrays, as_array(gradient), by_a, by_b, by_weight)

@@ -51,7 +51,7 @@ def _search(start: int, stop: int, x: np.ndarray, found: np.ndarray) -> None:
 
 
 @njit(cache=True, inline="always")
-def _limit(values: np.ndarray, count: int, k: int) -> float:
+def _limit(values: np.ndarray, count: int, k: int) -> np.float32:
     """A value with at least `k` of the first `count` values at or below it, and if possible no more."""
     low, high = _FAR, -_FAR
     for index in range(count):

@@ -66,7 +66,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, values: Any) -> Any:
 @intrinsic
 def full(_: Any, value: Any) -> Any:
     """`value` in every lane."""
-    return _LANES(types.float32), lambda context, builder, signature, arguments: broadcast(builder, *arguments, LANES)
+    return _LANES(types.float32), lambda context, builder, signature, values: broadcast(builder, values[0], LANES)
 
 
 @intrinsic

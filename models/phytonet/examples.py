@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import kdss
 from loaders.scan import Scan
-from models.augment import join, log_uniform, resample, spacing
+from models.augment import join, log_uniform, resample, spacing, training_plant
 from models.phytonet.pyramid import Level
 from models.phytonet.thinning import thin
 
@@ -47,6 +47,19 @@ def draw_scene(draw: Callable[[], Scan], rng: np.random.Generator, group_share: 
         scene = join(plants)
     pose = Rotation.random(rng=rng).as_matrix()
     return replace(scene, xyz=scene.xyz @ pose, normals=None if scene.normals is None else scene.normals @ pose)
+
+
+def draw_leaf_lesson(rng: np.random.Generator) -> Scan:
+    """A generated plant with its leaves numbered, no organ labels, and blank features.
+
+    With scans that do not number their leaves, nothing else would teach the network to tell leaves apart and to
+    find its resolution, or keep it from forgetting how.
+    """
+    plant = training_plant(rng, int(log_uniform(rng, 2048, 30_000)))
+    blank = np.zeros_like(plant.xyz)
+    features = {"rgb": blank.astype(np.uint8), "normals": blank, "intensity": blank[:, 0]}
+    xyz = plant.xyz @ Rotation.random(rng=rng).as_matrix()
+    return Scan(xyz, labels=np.zeros(len(xyz), np.int64), instances=plant.instances, **features)
 
 
 def draw_nodes(scene: Scan, rng: np.random.Generator) -> tuple[Scan, np.ndarray]:

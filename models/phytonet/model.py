@@ -14,7 +14,7 @@ from models.config import ModelInfo
 from models.features import CHANNELS, channel_count, point_features
 from models.layers.dense import Dense, Linear
 from models.network import Network, Settings, label_loss
-from models.phytonet.examples import Example, draw_nodes, draw_scene
+from models.phytonet.examples import Example, draw_leaf_lesson, draw_nodes, draw_scene
 from models.phytonet.looking import label_points
 from models.phytonet.pyramid import NEIGHBOURS, Level, build_pyramid, join_pyramids, pad_pyramid, padded
 from models.phytonet.unet import Graph, SameLeaf, UNet
@@ -22,6 +22,7 @@ from models.recipe import Recipe
 
 _TYPICAL_LOG_SIZE = 5.0
 _SHAPE_STEP = 2048
+_LEAF_LESSON_SHARE = 0.4
 
 
 class PhytonetSettings(Settings):
@@ -75,11 +76,16 @@ class Phytonet(Network):
 
     def examples(self, draw: Callable[[], Scan], rng: np.random.Generator) -> list[Any]:
         scene = draw_scene(draw, rng, group_share=0 if self.info.config.features else 0.1)
-        seen, leaf_nodes = draw_nodes(scene, rng)
+        scenes = [scene]
+        if scene.instances is None and rng.random() < _LEAF_LESSON_SHARE:
+            scenes.append(draw_leaf_lesson(rng))
+        return [self._example(*draw_nodes(scene, rng)) for scene in scenes]
+
+    def _example(self, seen: Scan, leaf_nodes: np.ndarray) -> Example:
         assert seen.labels is not None
         leaves = np.full(len(seen), -1) if seen.instances is None else seen.instances.astype(np.int64)
         features = point_features(seen, self.info.config.features, np.eye(3))
-        return [Example(*self.inputs(seen.xyz, features), seen.labels, leaves, leaf_nodes)]
+        return Example(*self.inputs(seen.xyz, features), seen.labels, leaves, leaf_nodes)
 
     def loss(self, examples: list[Any], class_weights: Tensor) -> Tensor:
         pyramids, *arrays = zip(*examples, strict=True)

@@ -38,7 +38,7 @@ class _CompiledGraphMax(torch.autograd.Function):
         return torch.from_numpy(out).to(x.dtype)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         by_x, by_weight = np.zeros(gradient.shape, np.float32), np.zeros((gradient.shape[1], EDGE_CHANNELS), np.float32)
         _backward(*context.arrays, as_array(gradient), by_x, by_weight)
         return torch.from_numpy(by_x), None, None, torch.from_numpy(by_weight)

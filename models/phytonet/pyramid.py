@@ -34,7 +34,8 @@ class Level(NamedTuple):
 def build_pyramid(xyz: np.ndarray, depth: int) -> tuple[list[Level], np.ndarray]:
     """The levels of (N, 3) float64 points, finest first, and the finest level's (N, 3, 3) local frames."""
     levels, all_frames = [], []
-    mass, finer_radii = np.ones(len(xyz)), None
+    mass: np.ndarray = np.ones(len(xyz))
+    finer_radii = None
     for index in range(depth):
         neighbours = kdss.nearest(xyz, xyz, NEIGHBOURS)
         frames, radii, shapes = local_frames(xyz, neighbours)
@@ -76,7 +77,7 @@ def pad_pyramid(levels: list[Level], step: int) -> list[Level]:
     """The pyramid with copies of nodes that no other node refers to, up to a multiple of `step` on the finest level."""
     steps = [max(step >> 2 * index, 32) for index in range(len(levels) + 1)]
     return [
-        Level(*(padded(values, own) for values in level[:-1]), padded(level.seeds, above))
+        Level._make([*(padded(values, own) for values in level[:-1]), padded(level.seeds, above)])
         for level, own, above in zip(levels, steps, steps[1:], strict=False)
     ]
 

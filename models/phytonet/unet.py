@@ -70,8 +70,9 @@ class SameLeaf(nn.Module):
     def __init__(self, width: int, hidden: int = 32) -> None:
         super().__init__()
         self.describe = nn.Sequential(Dense(width, 2 * hidden), Linear(2 * hidden, hidden))
-        self.judge = nn.Sequential(Dense(2 * hidden + EDGE_CHANNELS, hidden), nn.Linear(hidden, 1))
-        nn.init.constant_(self.judge[1].bias, 3.0)  # Until it has seen leaves apart, whatever touches is one leaf.
+        verdict = nn.Linear(hidden, 1)
+        self.judge = nn.Sequential(Dense(2 * hidden + EDGE_CHANNELS, hidden), verdict)
+        nn.init.constant_(verdict.bias, 3.0)  # Until it has seen leaves apart, whatever touches is one leaf.
 
     def forward(self, x: Tensor, graph: Graph, sources: Tensor, slots: Tensor) -> Tensor:
         x, edges = self.describe(x), sources * graph.neighbours.shape[1] + slots

@@ -42,7 +42,8 @@ def app(server_home):
     (plugin / "entry_points.txt").write_text("[phytoseg.models]\nhalves = tests.support.app:Halves\n")
     environment = {"PHYTOSEG_HOME": str(server_home), "PYTHONPATH": str(plugin.parent)}
     environment["STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL"] = "1"
-    with browser.running_app(environment, ("streamlit", "run", "streamlit_app.py", "--server.port", "0"), ROOT) as app:
+    command = (*browser.PYTHON, "streamlit", "run", "streamlit_app.py", "--server.port", "0")
+    with browser.running_app(environment, command, ROOT) as app:
         yield app
 
 
