@@ -11,6 +11,8 @@ from scipy.spatial.transform import Rotation
 
 import kdss
 from loaders.generator import random_plant
+from loaders.generator.cereal import HEADING_FROM
+from loaders.generator.scanner import visible
 from loaders.organs import ClassOrgans
 from loaders.scan import Scan
 from models.features import upright
@@ -20,8 +22,11 @@ _FIRST_FRESH_SEED = 1_000_000  # Far above the seeds of the generated dataset's 
 
 
 def training_plant(rng: np.random.Generator, points: int) -> Scan:
-    """A new generated plant, which no split holds."""
-    return random_plant(_FIRST_FRESH_SEED + int(rng.integers(2**40)), points).scan
+    """A new generated plant, which no split holds. No real training scan is of a mature cereal, so more are."""
+    seed = _FIRST_FRESH_SEED + int(rng.integers(2**40))
+    if rng.random() < 0.15:
+        return random_plant(seed, points, kind="cereal", age=rng.uniform(HEADING_FROM, 1)).scan
+    return random_plant(seed, points).scan
 
 
 def organ_mask(classes: ClassOrgans, organ: str) -> int:
@@ -95,6 +100,7 @@ class Augmenter:
     def __init__(self, classes: ClassOrgans, variety: float, most_points: int, mix_scans: bool) -> None:
         self.variety, self.most_points, self.mix_scans = variety, most_points, mix_scans
         self.stem, self.background = organ_mask(classes, "stem"), organ_mask(classes, "background")
+        self.round_organs = self.stem | organ_mask(classes, "flower") | organ_mask(classes, "fruit")
         self.pots: deque[Scan] = deque(maxlen=24)
 
     def vary(self, scan: Scan, rng: np.random.Generator) -> Scan:
@@ -102,6 +108,8 @@ class Augmenter:
         scan = self._stand_up(scan)
         if rng.random() < self.variety:
             scan = self._change_surroundings(scan, rng) if self.mix_scans else scan
+            if rng.random() < (0.5 if len(scan) > 7000 else 0.12):
+                scan = _from_one_side(scan, self.round_organs, rng)
             if rng.random() < 0.7:
                 scan = resample(scan, int(log_uniform(rng, _FEWEST_POINTS, self.most_points)), rng)
             if rng.random() < 0.25:
@@ -147,6 +155,25 @@ class Augmenter:
         gaps = spacing(pot.xyz), spacing(scan.xyz) * rng.uniform(0.8, 1.5)
         points = np.clip(len(pot) * (gaps[0] / max(gaps[1], 1e-9)) ** 2, 100, 2 * len(scan) + 100)
         return join([scan, resample(pot, int(points), rng)])
+
+
+def _from_one_side(scan: Scan, round_organs: int, rng: np.random.Generator) -> Scan:
+    """As one LiDAR or depth camera sees it: stems are flattened half shells, much like leaves, and parts are shaded."""
+    assert scan.labels is not None
+    turn, tilt = rng.uniform(0, 2 * np.pi), rng.uniform(-0.1, 0.6)
+    towards = np.array([np.cos(turn) * np.cos(tilt), np.sin(turn) * np.cos(tilt), np.sin(tilt)])
+    xyz, seen, rows = scan.xyz.copy(), np.ones(len(scan), bool), np.flatnonzero(scan.labels & round_organs)
+    if len(rows) > 100:
+        sample = rng.permutation(xyz[rows])[:1500]
+        outwards = xyz[rows] - sample[kdss.nearest(sample, xyz[rows], 20)].mean(axis=1)
+        depth = outwards @ towards
+        seen[rows] = depth > -rng.uniform(0, 0.7) * np.abs(depth).mean()
+        backwards = -depth[:, None] * towards
+        # A beam's width smears a stem sideways.
+        xyz[rows] += backwards * rng.uniform(0, 0.9) + (outwards + backwards) * rng.uniform(0, 0.7)
+    if rng.random() < 0.5 and (gap := spacing(xyz)) > 1e-3:
+        seen &= visible(xyz.clip(-8, 8), max(1.2 * gap, 0.008), int(rng.integers(1, 3)), rng)
+    return replace(scan, xyz=xyz).select(seen) if seen.sum() > len(scan) / 5 else scan
 
 
 def _with_holes(scan: Scan, rng: np.random.Generator) -> Scan:

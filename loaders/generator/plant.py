@@ -104,8 +104,10 @@ def generate_plant(
     return GeneratedPlant(kind, replace(scanner.scan(surfaces + props, scanning), id=name, plant=name), leaves, **whole)
 
 
-def random_plant(seed: int, points: int = 20_000, *, pot: bool | None = None) -> GeneratedPlant:
-    """A plant whose kind, age, surroundings and scanning faults are all drawn from `seed`.
+def random_plant(
+    seed: int, points: int = 20_000, *, kind: str | None = None, age: float | None = None, pot: bool | None = None
+) -> GeneratedPlant:
+    """A plant whose surroundings and scanning faults are drawn from `seed`, as are its kind and age unless given.
 
     `pot=False` gives a plant with no background at all, and `pot=True` one that is surely potted.
     """
@@ -117,6 +119,8 @@ def random_plant(seed: int, points: int = 20_000, *, pot: bool | None = None) ->
     potted, bare_soil, pot_soil, staked = rng.random(4) < (0.35, 0.15, 0.92, 0.1)
     potted = potted if pot is None else pot
     return generate_plant(
+        kind,
+        age=age,
         seed=seed,
         points=points,
         noise=float(np.exp(rng.uniform(np.log(0.002), np.log(0.03)))),

@@ -77,7 +77,7 @@ class Scanner:
         rank = rng.random(len(xyz))
         seen = np.ones(len(xyz), dtype=bool)
         if self.occlusion:
-            seen = _visible(xyz, 2 * np.sqrt(area / len(xyz)), round(9 - 6 * self.occlusion), rng)
+            seen = visible(xyz, 2 * np.sqrt(area / len(xyz)), round(9 - 6 * self.occlusion), rng)
             seen &= _smooth_field(xyz, extent / 14, rng) < 2.6 - 1.4 * self.occlusion
             rank += 2 * ~seen
         if self.gridded and seen.any():
@@ -101,7 +101,7 @@ def _smooth_field(xyz: np.ndarray, wavelength: float, rng: np.random.Generator) 
     return np.sin(waves @ xyz.T + rng.uniform(0, 7, (6, 1)).astype(np.float32)).sum(axis=0) / 3**0.5
 
 
-def _visible(xyz: np.ndarray, pixel: float, views: int, rng: np.random.Generator) -> np.ndarray:
+def visible(xyz: np.ndarray, pixel: float, views: int, rng: np.random.Generator) -> np.ndarray:
     """(N,) bool: the points that at least one of the cameras round the plant sees."""
     seen = np.zeros(len(xyz), dtype=bool)
     for turn in rng.uniform(0, 7) + np.arange(views) * 2 * np.pi / views:

@@ -139,10 +139,12 @@ def too_many_points(path):
 
 
 def bomb(path):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("plant.txt", "w") as member:
-            for _ in range(1100):
-                member.write(b"0" * (1 << 20))
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("a.txt", "w") as file,
+    ):
+        for _ in range(1100):
+            file.write(b"0" * (1 << 20))
 
 
 @pytest.mark.parametrize(
@@ -161,4 +163,4 @@ def test_input_past_a_limit_is_refused_in_little_time_and_memory(name, write, ca
     write(tmp_path / name)
     command = f"data import {name} --name lab" if name.endswith(".zip") else f"segment {name} --model majority"
     assert cause in finish(start(command, {resource.RLIMIT_DATA: 1 << 30, resource.RLIMIT_CPU: 8}), 2)
-    assert os.listdir() == [name]
+    assert list(tmp_path.iterdir()) == [tmp_path / name]

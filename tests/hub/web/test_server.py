@@ -13,7 +13,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from benchmarks.browser import running_app
+from benchmarks.browser import PYTHON, running_app
 from hub.web.access import read_policy
 from hub.web.server import START_OPTIONS
 from loaders import PhytosegError
@@ -31,7 +31,7 @@ def app(request, tmp_path_factory):
     """Started in a folder with no settings and with a `models.py` of its own."""
     folder = tmp_path_factory.mktemp("elsewhere")
     (folder / "models.py").write_text("raise SystemExit('the wrong module')")
-    with running_app({"PHYTOSEG_HOME": str(folder)}, STARTS[request.param], folder) as app:
+    with running_app({"PHYTOSEG_HOME": str(folder)}, (*PYTHON, *STARTS[request.param]), folder) as app:
         yield app
 
 
