@@ -33,7 +33,7 @@ def map_on_cluster(
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
-        raise PhytosegError("--cluster needs an extra package. Run: pip install 'phytoseg[cluster]'") from error
+        raise PhytosegError('--cluster needs an extra package. Run: pip install "dask[distributed]"') from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

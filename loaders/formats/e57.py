@@ -20,7 +20,7 @@ def read(path: Path) -> Table:
     try:
         from pye57 import libe57
     except ImportError as error:
-        raise PhytosegError("E57 files need an extra package. Run: pip install 'phytoseg[e57]'") from error
+        raise PhytosegError("E57 files need an extra package. Run: pip install pye57") from error
 
     with library_errors("E57"):
         file = libe57.ImageFile(str(path), "r")
