@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 from scipy.special import logsumexp, softmax
 
+from benchmarks.traits import lean
 from hub.traits.labels import organ_labels
 from hub.traits.survey import Survey
 from hub.traits.up import DIRECTIONS, cues, parse_up
@@ -23,7 +24,9 @@ TOLERANCE = np.radians(5)
 
 def training_scans() -> Iterator[Scan]:
     for name in ("conn", "soybean", "pottedmaize"):
-        yield from load_dataset(name).split("train")
+        for scan in load_dataset(name).split("train"):
+            # Plants that lean are rare here, and are the hard ones.
+            yield from [scan] * (4 if lean(scan, parse_up(scan.up or "z")) > 15 else 1)
     yield from (random_plant(seed, 4000).scan for seed in GENERATED_SEEDS)
 
 
@@ -45,9 +48,8 @@ def fit(examples: list[tuple[dict[str, np.ndarray], np.ndarray]]) -> dict[str, f
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = weights @ values
         expected = (values @ softmax(scores, axis=1)[..., None]).sum(axis=0)[:, 0]
-        return logsumexp(
-            scores, axis=1
-        ).sum() - weights @ wanted + weights @ weights / 50, expected - wanted + weights / 25
+        value = logsumexp(scores, axis=1).sum() - weights @ wanted + weights @ weights / 50
+        return value, expected - wanted + weights / 25
 
     weights = minimize(loss, np.zeros(len(names)), jac=True, method="BFGS", options={"gtol": 0.01}).x
     return dict(zip(names, weights.round(2).tolist(), strict=True))

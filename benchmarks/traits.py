@@ -72,7 +72,7 @@ def up(split: str, model: Model | None) -> None:
             truth = parse_up(scan.up or "z")
             within = _degrees(traits.up, turn @ truth) <= 15
             flagged = "unclear up" in traits.plants["flags"][0]
-            leans = _lean(scan, truth) > 15
+            leans = lean(scan, truth) > 15
             rows.append((name, within, np.nan if leans else within, leans, flagged, np.nan if within else flagged))
     columns = ["within 15", "within 15 if not leaning", "leaning", "flagged", "flagged if wrong"]
     table = pd.DataFrame(rows, columns=["dataset", *columns]).astype(dict.fromkeys(columns, float))
@@ -117,7 +117,7 @@ def _degrees(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b)), a @ b)))
 
 
-def _lean(scan: Scan, up: np.ndarray) -> float:
+def lean(scan: Scan, up: np.ndarray) -> float:
     """Degrees between the true up and the line from the stem's lowest point to its centre."""
     stem = scan.xyz[organ_labels(scan, None, None).organs == STEM]
     return _degrees(stem.mean(axis=0) - stem[(stem @ up).argmin()], up)

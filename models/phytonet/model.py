@@ -49,7 +49,7 @@ class Phytonet(Network):
 
     settings_type = PhytonetSettings
     recipe = Recipe(
-        optimizer="muon", learning_rate=0.003, weight_decay=0.05, batch_size=4, echo=3, settle=0.2, variety=0.6
+        optimizer="muon", learning_rate=0.003, weight_decay=0.05, batch_size=4, echo=3, settle=0.7, variety=0.6
     )
     most_points = 40_000
 
