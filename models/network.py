@@ -48,6 +48,10 @@ class Network(Segmenter, nn.Module):
         self.settings: Any = validated(self.settings_type, info.config.settings)
         info.config.settings = self.settings.model_dump(mode="json")
 
+    def excerpt(self, scan: Scan, rng: np.random.Generator) -> Scan:
+        """As much of a training scan as `examples` has use for, so that no time goes into varying the rest."""
+        return scan
+
     @abstractmethod
     def examples(self, draw: Callable[[], Scan], rng: np.random.Generator) -> list[Any]:
         """Make pieces for batches from one or more training scans. Each that `draw` gives stands upright on +z."""

@@ -83,7 +83,7 @@ class Feed:
                     self._cache.popitem(last=False)
                 self._cache[key] = self._for_training(source, self.splits[source][key[1]])
             scan = self._cache[key]
-        return self.augmenter.vary(scan, rng)
+        return self.augmenter.vary(self.network.excerpt(scan, rng), rng)
 
     def _for_training(self, source: int, scan: Scan) -> Scan:
         assert scan.labels is not None

@@ -69,7 +69,11 @@ class Survey:
 
     def place(self, rows: np.ndarray) -> np.ndarray:
         """The points of these rows of the scan, in the survey's own coordinates."""
-        return np.clip(self._scan.take(rows, axis=0) - self.centre, -FAR * self.size, FAR * self.size) / self.size
+        xyz = self._scan.take(rows, axis=0)
+        xyz -= self.centre
+        xyz.clip(-FAR * self.size, FAR * self.size, out=xyz)
+        xyz /= self.size
+        return xyz
 
     def settle(self, up: np.ndarray | None) -> tuple[np.ndarray, float]:
         """Tell touching plants apart and number all plants. Returns up, estimated if None, and how certain it is."""

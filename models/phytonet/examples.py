@@ -14,6 +14,7 @@ from models.phytonet.pyramid import Level
 from models.phytonet.thinning import thin
 
 _MOST_NODES = 9000
+_EXCERPT_POINTS = 100_000
 
 
 class Example(NamedTuple):
@@ -32,6 +33,21 @@ class Example(NamedTuple):
     leaf_nodes: np.ndarray
 
 
+def draw_excerpt(scan: Scan, rng: np.random.Generator) -> Scan:
+    """A dense scan thinned or, since it may be a whole plot, a part of it at a higher density."""
+    if len(scan) <= 1.5 * _EXCERPT_POINTS:
+        return scan
+    count = log_uniform(rng, _EXCERPT_POINTS, min(len(scan), 3e6)) if rng.random() < 0.5 else _EXCERPT_POINTS
+    rows = np.sort(rng.choice(len(scan), int(count), replace=False))
+    return scan.select(rows[_around_a_point(scan.xyz[rows], _EXCERPT_POINTS, rng)])
+
+
+def _around_a_point(xyz: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(N,) bool: the `count` of (N, 3) points that are nearest to a random one."""
+    distances = np.linalg.norm(xyz - xyz[rng.integers(len(xyz))], axis=1)
+    return distances <= np.partition(distances, count - 1)[count - 1]
+
+
 def draw_scene(draw: Callable[[], Scan], rng: np.random.Generator, group_share: float) -> Scan:
     """One plant or, at times, a few that stand close together, in a random pose so that no voxel grid suits it."""
     scene = draw()
@@ -45,8 +61,26 @@ def draw_scene(draw: Callable[[], Scan], rng: np.random.Generator, group_share: 
             foot = foot + np.array([np.cos(turn), np.sin(turn), 0]) * rng.uniform(1.3, 3.5)
             plants.append(replace(plant, xyz=plant.xyz * size + foot))
         scene = join(plants)
-    pose = Rotation.random(rng=rng).as_matrix()
+    pose = _random_pose(rng)
     return replace(scene, xyz=scene.xyz @ pose, normals=None if scene.normals is None else scene.normals @ pose)
+
+
+def draw_field(draw: Callable[[], Scan], rng: np.random.Generator) -> Scan:
+    """Up to 400 sparse copies of a plant in rows, far too many for the nodes.
+
+    From afar a canopy looks like one leaf, and the network must learn to ask for a closer look all the same.
+    """
+    plant, count = draw(), int(log_uniform(rng, 6, 400))
+    plant = plant.select(rng.permutation(len(plant))[: 60_000 // count])
+    columns, gaps = max(int(count ** rng.uniform(0, 0.5) + 0.5), 1), [log_uniform(rng, 0.6, 3), log_uniform(rng, 1, 4)]
+    turns = Rotation.from_rotvec(rng.uniform(0, 7, (count, 1)) * [0, 0, 1]).as_matrix()
+    feet = np.column_stack([np.transpose(np.divmod(np.arange(count), columns)) * gaps, np.zeros(count)])
+    copies = (plant.xyz @ turns * np.exp(rng.normal(0, 0.15, (count, 1, 1))) + feet[:, None]) @ _random_pose(rng)
+    return join([replace(plant, xyz=xyz) for xyz in copies])
+
+
+def _random_pose(rng: np.random.Generator) -> np.ndarray:
+    return Rotation.random(rng=rng).as_matrix()
 
 
 def draw_leaf_lesson(rng: np.random.Generator) -> Scan:
@@ -58,7 +92,7 @@ def draw_leaf_lesson(rng: np.random.Generator) -> Scan:
     plant = training_plant(rng, int(log_uniform(rng, 2048, 30_000)))
     blank = np.zeros_like(plant.xyz)
     features = {"rgb": blank.astype(np.uint8), "normals": blank, "intensity": blank[:, 0]}
-    xyz = plant.xyz @ Rotation.random(rng=rng).as_matrix()
+    xyz = plant.xyz @ _random_pose(rng)
     return Scan(xyz, labels=np.zeros(len(xyz), np.int64), instances=plant.instances, **features)
 
 
@@ -73,7 +107,6 @@ def draw_nodes(scene: Scan, rng: np.random.Generator) -> tuple[Scan, np.ndarray]
     leaves = np.zeros(len(seen), np.int64) if seen.instances is None else seen.instances
     leaf_nodes = np.bincount(leaves)[leaves] * (leaves > 0)
     if len(seen) > 1.3 * _MOST_NODES:
-        distances = np.linalg.norm(seen.xyz - seen.xyz[rng.integers(len(seen))], axis=1)
-        part = distances <= np.partition(distances, _MOST_NODES)[_MOST_NODES]
+        part = _around_a_point(seen.xyz, _MOST_NODES, rng)
         return seen.select(part), leaf_nodes[part]
     return seen, leaf_nodes

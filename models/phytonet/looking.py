@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _FIRST_NODES = 4000
 _MOST_REFINEMENTS = 5
 _NODE_BUDGET = 60_000
+_POINTS_PER_NODE = 25
+_LONGEST_STEP = 16
 _FEWEST_LEAF_NODES = 150
 _CELL_NODES = 200
 _VIEW_BUDGET = 45_000
@@ -42,7 +44,7 @@ def label_points(
         nodes = thin(xyz, size)
         seen = features[nodes.rows()] if features.size else features[: len(nodes.xyz)]
         view = _look(network, nodes.xyz, seen, progress if len(nodes.xyz) > _NODE_BUDGET else no_progress)
-        finer = _refinement(network, view)
+        finer = min(_refinement(network, view, max(_NODE_BUDGET, len(xyz) / _POINTS_PER_NODE)), _LONGEST_STEP)
         if finer < 1.5 or nodes.complete:
             break
         size /= np.sqrt(finer)
@@ -65,9 +67,9 @@ def label_points(
     return labelled
 
 
-def _refinement(network: "Phytonet", view: View) -> float:
+def _refinement(network: "Phytonet", view: View, budget: float) -> float:
     """How many times more nodes the scan should have. Past the budget, leaves get fewer each."""
-    within_budget = _NODE_BUDGET / len(view.log_sizes)
+    within_budget = budget / len(view.log_sizes)
     log_sizes = view.log_sizes[network.is_leaf[view.probabilities.argmax(axis=1)]]
     if len(log_sizes) < 20:
         return within_budget / 2

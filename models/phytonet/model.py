@@ -14,7 +14,7 @@ from models.config import ModelInfo
 from models.features import CHANNELS, channel_count, point_features
 from models.layers.dense import Dense, Linear
 from models.network import Network, Settings, label_loss
-from models.phytonet.examples import Example, draw_leaf_lesson, draw_nodes, draw_scene
+from models.phytonet.examples import Example, draw_excerpt, draw_field, draw_leaf_lesson, draw_nodes, draw_scene
 from models.phytonet.looking import label_points
 from models.phytonet.pyramid import NEIGHBOURS, Level, build_pyramid, join_pyramids, pad_pyramid, padded
 from models.phytonet.unet import Graph, SameLeaf, UNet
@@ -23,6 +23,7 @@ from models.recipe import Recipe
 _TYPICAL_LOG_SIZE = 5.0
 _SHAPE_STEP = 2048
 _LEAF_LESSON_SHARE = 0.4
+_FIELD_SHARE = 0.035
 
 
 class PhytonetSettings(Settings):
@@ -74,8 +75,13 @@ class Phytonet(Network):
         x = self.head(stages[0])
         return self.classify(x), self.leaf_size(x)[:, 0].float() + _TYPICAL_LOG_SIZE, stages, graphs
 
+    def excerpt(self, scan: Scan, rng: np.random.Generator) -> Scan:
+        return draw_excerpt(scan, rng)
+
     def examples(self, draw: Callable[[], Scan], rng: np.random.Generator) -> list[Any]:
-        scene = draw_scene(draw, rng, group_share=0 if self.info.config.features else 0.1)
+        may_join = not self.info.config.features
+        is_field = may_join and rng.random() < _FIELD_SHARE
+        scene = draw_field(draw, rng) if is_field else draw_scene(draw, rng, group_share=0.1 * may_join)
         scenes = [scene]
         if scene.instances is None and rng.random() < _LEAF_LESSON_SHARE:
             scenes.append(draw_leaf_lesson(rng))
