@@ -24,8 +24,8 @@ _FIRST_FRESH_SEED = 1_000_000  # Far above the seeds of the generated dataset's 
 def training_plant(rng: np.random.Generator, points: int) -> Scan:
     """A new generated plant, which no split holds. No real training scan is of a mature cereal, so more are."""
     seed = _FIRST_FRESH_SEED + int(rng.integers(2**40))
-    if rng.random() < 0.15:
-        return random_plant(seed, points, kind="cereal", age=rng.uniform(HEADING_FROM, 1)).scan
+    if rng.random() < 0.22:
+        return random_plant(seed, max(points, 25_000), kind="cereal", age=rng.uniform(HEADING_FROM, 1)).scan
     return random_plant(seed, points).scan
 
 
@@ -100,16 +100,19 @@ class Augmenter:
     def __init__(self, classes: ClassOrgans, variety: float, most_points: int, mix_scans: bool) -> None:
         self.variety, self.most_points, self.mix_scans = variety, most_points, mix_scans
         self.stem, self.background = organ_mask(classes, "stem"), organ_mask(classes, "background")
-        self.round_organs = self.stem | organ_mask(classes, "flower") | organ_mask(classes, "fruit")
+        self.flower = organ_mask(classes, "flower")
+        self.round_organs = self.stem | self.flower | organ_mask(classes, "fruit")
         self.pots: deque[Scan] = deque(maxlen=24)
 
     def vary(self, scan: Scan, rng: np.random.Generator) -> Scan:
         """Another look of the scan, with its foot at the origin, a radius of about 1, and +z up."""
         scan = self._stand_up(scan)
+        # A dense scan of a plant in flower is often from a field, where the scanner cannot go round it.
+        from_field = len(scan) > 20_000 and np.any(scan.labels == self.flower)
+        if rng.random() < self.variety * (1 if from_field else 0.4 if len(scan) > 7000 else 0.1):
+            scan = _from_one_side(scan, self.round_organs, rng)
         if rng.random() < self.variety:
             scan = self._change_surroundings(scan, rng) if self.mix_scans else scan
-            if rng.random() < (0.5 if len(scan) > 7000 else 0.12):
-                scan = _from_one_side(scan, self.round_organs, rng)
             if rng.random() < 0.7:
                 scan = resample(scan, int(log_uniform(rng, _FEWEST_POINTS, self.most_points)), rng)
             if rng.random() < 0.25:
@@ -170,7 +173,7 @@ def _from_one_side(scan: Scan, round_organs: int, rng: np.random.Generator) -> S
         seen[rows] = depth > -rng.uniform(0, 0.7) * np.abs(depth).mean()
         backwards = -depth[:, None] * towards
         # A beam's width smears a stem sideways.
-        xyz[rows] += backwards * rng.uniform(0, 0.9) + (outwards + backwards) * rng.uniform(0, 0.7)
+        xyz[rows] += backwards * rng.uniform(0.2, 0.9) + (outwards + backwards) * rng.uniform(0, 0.7)
     if rng.random() < 0.5 and (gap := spacing(xyz)) > 1e-3:
         seen &= visible(xyz.clip(-8, 8), max(1.2 * gap, 0.008), int(rng.integers(1, 3)), rng)
     return replace(scan, xyz=xyz).select(seen) if seen.sum() > len(scan) / 5 else scan

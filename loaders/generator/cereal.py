@@ -102,16 +102,14 @@ def _mature(body: Body, age: float) -> None:
         stalk.radii[int(at * (len(stalk.radii) - 1))] *= body.between(1.0, 1.3)  # the collar of the sheath
         size = 1 - 1.7 * (rank - 0.43) ** 2
         leaves.add(at, body.about(length * size, 0.1), body.about(width * size**0.7, 0.1))
-    if body.chance(0.45):
+    if body.chance(0.35):
         _panicle(body, stalk)
         return
     _tassel(body, stalk)
-    for ear in range(body.count(0, 2)):
-        at, direction = (
-            body.between(0.42, 0.5) - 0.08 * ear,
-            heading(leaves.azimuth + math.pi * ear, body.about(1.25, 0.08)),
-        )
-        body.bulb(stalk.point(at), direction, body.between(170, 300), body.between(16, 30), FRUIT, point=0.6)
+    for ear in range(body.count(1, 2) if body.chance(0.8) else 0):
+        at = body.between(0.28, 0.5) - 0.08 * ear
+        direction = heading(leaves.azimuth + math.pi * ear, body.between(1.15, 1.47))
+        body.bulb(stalk.point(at), direction, body.between(170, 380), body.between(16, 32), FRUIT, point=0.8)
 
 
 def _tassel(body: Body, stalk: Tube) -> None:

@@ -7,8 +7,8 @@ from numba import njit
 
 import kdss
 
-_THRESHOLDS = (0.9, 0.7, 0.5)
-_FRAGMENT = 0.25
+_THRESHOLDS = (0.97, 0.9, 0.8)
+_FRAGMENT = 0.2
 _FEWEST_NODES = 4
 
 
