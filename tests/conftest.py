@@ -1,9 +1,12 @@
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from loaders import load_dataset
 
 ROOT = Path(__file__).parent.parent
 
@@ -28,6 +31,12 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the real scans and sample files in ../shared are absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def real_dataset(shared):
+    """Gives a real dataset by name. Each is converted once, in the home of the first test that asks for it."""
+    return cache(lambda name: load_dataset(name, data_dir=shared / "data" / name))
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ def random_plant(
     def sometimes(chance: float, low: float, high: float) -> float:
         return rng.uniform(low, high) * (rng.random() < chance)
 
-    potted, bare_soil, pot_soil, staked = rng.random(4) < (0.35, 0.15, 0.92, 0.1)
+    potted, bare_soil, pot_soil, staked = rng.random(4) < (0.35, 0.15, 0.92, 0.22)
     potted = potted if pot is None else pot
     return generate_plant(
         kind,

@@ -26,6 +26,7 @@ def test_the_shipped_weights_give_the_logits_of_torch_geometric():
 def test_so_do_any_weights_with_more_features(points):
     network = new_network("dgcnn", features=["rgb"])
     with torch.no_grad():
+        network.classify.weight *= 10  # So that the logits differ from point to point by far more than the tolerance.
         for _ in range(40):  # Gives batch normalisation statistics that are not the identity.
             network(torch.randn(1, 64, 9))
     assert_gives_the_reference_logits(network.eval(), generate_plant("rose", points=points).scan)

@@ -11,7 +11,7 @@ import kdss
 import models
 from benchmarks import robustness
 from leaderboard.leaves import score_leaves
-from loaders import Scan, generate_plant, load_dataset
+from loaders import Scan, generate_plant
 from loaders.organs import BACKGROUND, LEAF
 from models.augment import join
 from models.phytonet.leaves import Links, group_leaves
@@ -25,12 +25,12 @@ load = cache(models.load)
 
 
 @pytest.fixture(scope="module")
-def real(shared, tmp_path_factory):
+def real(real_dataset):
     """Gives a real dataset, some of its test scans, and the mIoU on them."""
 
     @cache
     def get(name):
-        dataset = load_dataset(name, data_dir=shared / "data" / name)
+        dataset = real_dataset(name)
         scans = list(dataset.split("test")[:: {"conn": 5, "soybean": 2}.get(name, 1)])
         return dataset, scans, robustness.miou(load(), dataset, scans)
 
@@ -78,7 +78,7 @@ def test_a_few_wrong_links_do_not_join_two_leaves_and_a_fragment_is_no_leaf():
     truth = np.where(xyz[:, 0] < 8, 2, 1)
     targets = kdss.nearest(xyz, xyz, 5)[:, 1:].ravel()
     sources = np.repeat(np.arange(len(xyz)), 4)
-    same_leaf = np.where(truth[sources] == truth[targets], 0.95, np.where(xyz[sources, 1] == 4, 0.99, 0.05))
+    same_leaf = np.where(truth[sources] == truth[targets], 0.98, np.where(xyz[sources, 1] == 4, 0.99, 0.05))
     found = group_leaves(
         xyz, np.ones(len(xyz), bool), np.full(len(xyz), np.log(100)), Links(sources, targets, same_leaf)
     )

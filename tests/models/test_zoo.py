@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import models
 from leaderboard.metrics import confusion_matrix, mean_iou
-from loaders import ORGANS, PhytosegError, Scan, generate_plant, load_dataset
+from loaders import ORGANS, PhytosegError, Scan, generate_plant
 from models.registry import MODELS
 from models.weights import SHIPPED, shipped_config
 from tests.support.networks import NETWORKS
@@ -66,8 +66,8 @@ def test_cubic_blocks_label_a_plant_as_kdss_does(name):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_real_plants_are_segmented_in_any_pose_and_unit(name, shared):
-    scans = list(load_dataset("conn", data_dir=shared / "data" / "conn").split("test")[::10])
+def test_real_plants_are_segmented_in_any_pose_and_unit(name, real_dataset):
+    scans = list(real_dataset("conn").split("test")[::10])
 
     def miou(move):
         labels = [load(name).predict(Scan(move(scan.xyz))).labels for scan in scans]
@@ -79,11 +79,11 @@ def test_real_plants_are_segmented_in_any_pose_and_unit(name, shared):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_shipped_weights_saw_no_test_plant(name, shared):
+def test_shipped_weights_saw_no_test_plant(name, real_dataset):
     seen = shipped_config(name).trained_on
     assert {data.dataset for data in seen} == {"conn", "soybean", "maize", "pottedmaize", "generated"}
     for data in (data for data in seen if data.dataset in ("soybean", "pottedmaize", "maize", "conn")):
-        test = load_dataset(data.dataset, data_dir=shared / "data" / data.dataset).split("test")
+        test = real_dataset(data.dataset).split("test")
         assert not {*data.plants, *data.validation_plants} & set(test.plants)
         assert not set(data.scan_hashes) & set(test.content_hashes)
 
