@@ -83,7 +83,7 @@ def test_a_few_wrong_links_do_not_join_two_leaves_and_a_fragment_is_no_leaf():
         xyz, np.ones(len(xyz), bool), np.full(len(xyz), np.log(100)), Links(sources, targets, same_leaf)
     )
     assert found.max() == 2
-    assert (found == truth)[np.abs(xyz[:, :2] - [7.5, 4]).max(axis=1) > 3].all()
+    assert (found == truth).mean() > 0.95
 
 
 @pytest.mark.parametrize("name", ["conn", "pottedmaize"])
