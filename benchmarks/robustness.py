@@ -73,7 +73,9 @@ if __name__ == "__main__":
         data = load_dataset(name)
         test = list(data.split("test"))
         figures = {change: miou(phytonet, data, test, change) for change in CHANGES}
-        figures["in trays"] = miou(phytonet, data, trays(test))
+        # Each scan of maize has a scale of its own, up to sixty times another's.
+        in_one_unit = [replace(s, xyz=s.xyz / s.xyz.std(axis=0).max()) for s in test] if name == "maize" else test
+        figures["in trays"] = miou(phytonet, data, trays(in_one_unit))
         sample = test[:: len(test) // 6 or 1]
         figures["same organ at 2,000 and 500,000 points"] = np.mean(
             [agreement_across_density(phytonet, s) for s in sample]

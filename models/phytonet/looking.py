@@ -21,8 +21,10 @@ _NODE_BUDGET = 60_000
 _POINTS_PER_NODE = 25
 _LONGEST_STEP = 16
 _FEWEST_LEAF_NODES = 150
+_SURE_SHARE, _SURE_NODES = 0.003, 300
 _CELL_NODES = 200
-_VIEW_BUDGET = 45_000
+_VIEW_SHARES = (1 / 3, 1 / 1.6, 1)
+_VIEW_BUDGET = 30_000
 # The neighbours that are judged on the finest level, and on the next, which reaches across holes.
 _JUDGED_SLOTS = ((1, 3, 6, 11), (2, 4, 7, 10, 13, 15))
 
@@ -49,22 +51,40 @@ def label_points(
             break
         size /= np.sqrt(finer)
 
-    # Another order of the nodes gives other coarse levels, and so a second opinion. Few nodes can afford several.
     views = [view]
-    for seed in range(1, min(network.settings.views, _VIEW_BUDGET // len(nodes.xyz))):
-        order = morton_order(nodes.xyz @ Rotation.random(rng=seed).as_matrix())
-        probabilities, log_sizes, links = _look(network, nodes.xyz[order], seen[order], no_progress)
-        back = np.argsort(order)
-        links = Links(order[links.sources], order[links.targets], links.same_leaf)
-        views.append(View(probabilities[back], log_sizes[back], links))
+    for index in range(network.settings.views - 1):
+        if index == 0 or (index + 1) * len(nodes.xyz) < _VIEW_BUDGET:
+            views.append(_look_again(network, nodes.xyz, seen, index))
     probabilities = np.mean([view.probabilities for view in views], axis=0)
     log_sizes = np.mean([view.log_sizes for view in views], axis=0)
+    _drop_doubtful_background(probabilities, network.is_background)
 
     on_leaf = network.is_leaf[probabilities.argmax(axis=1)]
     leaves = group_leaves(nodes.xyz, on_leaf, log_sizes, _joined([view.links for view in views]))
     labelled = spread(xyz, nodes, probabilities, leaves, network.is_leaf)
     progress(len(xyz), len(xyz))
     return labelled
+
+
+def _look_again(network: "Phytonet", xyz: np.ndarray, features: np.ndarray, index: int) -> View:
+    """A second opinion on (M, 3) nodes, from a turned and mostly coarser grid, which takes in more of the plant."""
+    share = _VIEW_SHARES[index % len(_VIEW_SHARES)]
+    xyz = coarse = (xyz - xyz[0]) @ Rotation.random(rng=index).as_matrix()
+    if share < 1:
+        coarse = kdss.voxelise(xyz, kdss.voxel_size_for(xyz, max(share * len(xyz), 1))).centroids
+    coarse = coarse[morton_order(coarse)]
+    rows, back = kdss.nearest(xyz, coarse, 1)[:, 0], kdss.nearest(coarse, xyz, 1)[:, 0]
+    probabilities, log_sizes, links = _look(network, coarse, features[rows], no_progress)
+    links = Links(rows[links.sources], rows[links.targets], links.same_leaf)
+    return View(probabilities[back], log_sizes[back] + np.log(len(xyz) / len(coarse)), links)
+
+
+def _drop_doubtful_background(probabilities: np.ndarray, is_background: np.ndarray) -> None:
+    """A pot or a patch of soil is unmistakable somewhere. Without that, the likeness is a round leaf's or a stalk's."""
+    sure = np.count_nonzero(probabilities[:, is_background].sum(axis=1) > 0.9)
+    if sure < min(_SURE_NODES, _SURE_SHARE * len(probabilities)):
+        probabilities[:, is_background] *= 1e-6
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
 
 
 def _refinement(network: "Phytonet", view: View, budget: float) -> float:

@@ -37,8 +37,8 @@ class PhytonetSettings(Settings):
     """
 
     widths: list[Annotated[int, Field(gt=0, multiple_of=16)]] = Field(default=[64, 96, 128, 160, 160], min_length=2)
-    leaf_nodes: int = Field(default=600, ge=10)
-    views: int = Field(default=3, ge=1)
+    leaf_nodes: int = Field(default=500, ge=10)
+    views: int = Field(default=4, ge=1)
     part_nodes: int = Field(default=80_000, ge=2000)
 
 
@@ -62,7 +62,10 @@ class Phytonet(Network):
         self.classify = Linear(widths[0], len(info.config.classes))
         self.leaf_size = Linear(widths[0], 1)
         self.same_leaf = nn.ModuleList(SameLeaf(width) for width in widths[:2])
-        self.is_leaf = np.array([organs == ("leaf",) for organs in info.config.classes.values()])
+        self.is_leaf, self.is_background = (
+            np.array([organs == (organ,) for organs in info.config.classes.values()])
+            for organ in ("leaf", "background")
+        )
 
     def widened(self, tensors: dict[str, Tensor], channels: int) -> dict[str, Tensor]:
         name = "unet.enter.0.linear.weight"

@@ -109,3 +109,11 @@ def test_the_manuals_plug_in_joins_the_zoo(tmp_path, monkeypatch, phytoseg):
     done = phytoseg("eval", "--model", name, "--dataset", "generated", "--split", "val", "--json")
     assert done.returncode == 0, done.stderr
     assert float(re.search(r'"miou":\s*([\d.]+)', done.stdout)[1]) > 15
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_the_plain_operations_that_a_gpu_runs_give_the_same_labels(name, monkeypatch):
+    scan, model = generate_plant("broadleaf", seed=1, points=2048).scan, load(name, device="cpu")
+    compiled = model.predict(scan)
+    monkeypatch.setattr("torch.Tensor.is_cpu", False)
+    assert (model.predict(scan).labels == compiled.labels).mean() > 0.99
