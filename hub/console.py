@@ -1,5 +1,6 @@
 """What every command shares: messages, progress bars, common options and the way it ends."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,8 @@ def run(command: typer.Typer) -> None:
     except (PhytosegError, OSError) as error:
         messages.print(f"Error: {error}")
         sys.exit(2)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would print a traceback for Ctrl-C as it shuts down.
 
 
 @contextmanager

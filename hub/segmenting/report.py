@@ -22,7 +22,8 @@ def render_report(outcomes: Sequence[Outcome], plants: pd.DataFrame) -> str:
         figures, no_curves = growth_figures(plants), None
     except PhytosegError as error:
         figures, no_curves = [], str(error)
-    config = {"displaylogo": False, "responsive": True}
+    # By default Plotly offers a button that sends the figures to its cloud.
+    config = {"displaylogo": False, "responsive": True, "showSendToCloud": False}
     curves = [
         to_html(figure, config, full_html=False, include_plotlyjs=index == 0, validate=False, div_id=f"curve{index}")
         for index, figure in enumerate(figures)

@@ -91,9 +91,9 @@ def draw_leaf_lesson(rng: np.random.Generator) -> Scan:
     """
     plant = training_plant(rng, int(log_uniform(rng, 2048, 30_000)))
     blank = np.zeros_like(plant.xyz)
-    features = {"rgb": blank.astype(np.uint8), "normals": blank, "intensity": blank[:, 0]}
     xyz = plant.xyz @ _random_pose(rng)
-    return Scan(xyz, labels=np.zeros(len(xyz), np.int64), instances=plant.instances, **features)
+    unlabelled = np.zeros(len(xyz), np.int64)
+    return Scan(xyz, blank.astype(np.uint8), blank, blank[:, 0], labels=unlabelled, instances=plant.instances)
 
 
 def draw_nodes(scene: Scan, rng: np.random.Generator) -> tuple[Scan, np.ndarray]:

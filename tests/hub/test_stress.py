@@ -79,7 +79,8 @@ def start(command, limits=None):
 
 def finish(process, *statuses, timeout=300):
     said = process.communicate(timeout=timeout)[1]
-    assert process.returncode in statuses and "Traceback" not in said, said
+    # Python itself reports a Ctrl-C that lands in a finaliser.
+    assert process.returncode in statuses and said.count("Traceback") <= said.count("Exception ignored"), said
     return said
 
 
@@ -104,10 +105,10 @@ def test_nothing_is_lost_or_half_written_and_the_next_run_succeeds(name, lab):
     assert whole != before
 
     def interrupt(how):
-        process = start_writing(command)
+        was_done, process = stored() == whole, start_writing(command)
         time.sleep(writing_seconds * rng.random() ** 2)
         process.send_signal(how)
-        finish(process, 0, -how, 128 + how)
+        finish(process, 0, -how, 128 + how, *([2] if was_done else []))
 
     def fill_the_disk():
         assert "too large" in finish(start(command, {resource.RLIMIT_FSIZE: 100}), 1, 2)

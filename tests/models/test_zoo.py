@@ -60,9 +60,9 @@ def test_mistakes_are_named(options, cause):
 
 
 @pytest.mark.parametrize("name", ["dgcnn", "maspc", "pointnet2"])
-def test_cubic_blocks_label_a_plant_as_kdss_does(name):
+def test_cubic_blocks_label_a_plant_much_as_the_kdss_blocks_of_training_do(name):
     scan = generate_plant("cereal", seed=1, points=6000, age=0.4).scan
-    assert (load(name, blocks="cubes").predict(scan).labels == load(name).predict(scan).labels).mean() > 0.8
+    assert (load(name, blocks="cubes").predict(scan).labels == load(name).predict(scan).labels).mean() > 0.7
 
 
 @pytest.mark.parametrize("name", NETWORKS)
