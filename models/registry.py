@@ -9,7 +9,7 @@ from typing import Any
 from loaders.errors import PhytosegError, unknown_name
 
 ENTRY_POINT_GROUP = "phytoseg.models"
-DEFAULT = "majority"
+DEFAULT = "phytonet"
 
 
 @dataclass(frozen=True)

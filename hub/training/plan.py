@@ -17,6 +17,7 @@ from models.network import Network, validated
 from models.recipe import Recipe
 from models.registry import model_class
 
+_FINE_TUNING_RATE = 0.2  # The full rate would wipe out much of what the weights know.
 MOST_CLASSES = 62
 """Labels are trained on as the bits of one integer."""
 
@@ -110,6 +111,7 @@ def build_network(plan: Plan, datasets: list[Dataset], device: str) -> tuple[Net
     network = network_type(ModelInfo(config, device=device))
     if start:
         network.start_from(start)
+        for_recipe.setdefault("learning_rate", network_type.recipe.learning_rate * _FINE_TUNING_RATE)
     return network.to(device), validated(Recipe, network_type.recipe.model_dump() | for_recipe)
 
 

@@ -7,7 +7,7 @@ from numba import njit
 
 import kdss
 
-_THRESHOLDS = (0.97, 0.9, 0.8)
+_THRESHOLDS = (0.97, 0.9, 0.75)
 _FRAGMENT = 0.2
 _FEWEST_NODES = 4
 

@@ -207,6 +207,7 @@ def test_metadata_scales_each_scan_and_is_carried_into_tables_and_curves(scans):
     assert set(table("out/traits.leaves.csv")["plant"]) == {"P1", ""}
     assert "no row for week 2/b.laz" in result.stderr
     assert '"x":["2024-03-01 00:00:00"]' in Path("out/report.html").read_text(encoding="utf-8")
+    assert '"showSendToCloud": false' in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_a_process_for_each_core_gives_the_same_bytes(labelled, monkeypatch):
