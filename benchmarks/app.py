@@ -73,7 +73,7 @@ def view(chromium: Browser, folder: Path, model: str) -> None:
         browser.upload(page, folder / "large.ply")
         browser.wait_for_drawing(page, after=1)
         seconds: dict[str, list[float]] = {}
-        for mode in ("Leaves", "Confidence", "Scan colour", "Errors", "Organ") * 2:
+        for mode in ("Leaves", "Confidence", "Scan colour", "Errors", "Organ") * 3:
             seconds.setdefault(mode, []).append(change_view(page, mode))
         for mode, times in seconds.items():
             report_target(f"view of {LARGE_SCAN:,} points, to {mode}", min(times), 1)

@@ -1,5 +1,6 @@
 """What every command shares: messages, progress bars, common options and the way it ends."""
 
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -39,12 +40,14 @@ def run(command: typer.Typer) -> None:
     from hub.dialogue import TerminalUser
 
     current_user.set(TerminalUser())
+    gc.set_threshold(50_000)  # At the usual 700, collecting takes a quarter of the time of importing torch.
     try:
         command()
     except (PhytosegError, OSError) as error:
         messages.print(f"Error: {error}")
         sys.exit(2)
     finally:
+        gc.freeze()  # Spares the search for garbage at exit.
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would print a traceback for Ctrl-C as it shuts down.
 
 

@@ -22,8 +22,10 @@ class DynamicEdgeConv(nn.Module):
         self.k = k
         self.first = nn.Linear(2 * inputs, width)
         self.edges = EdgeMax(width, width)
-        with torch.no_grad():  # Neighbours differ little, and at the usual scale x_i would drown their shape.
-            self.first.weight[:, :inputs] /= 8
+        bound = (
+            2 * inputs
+        ) ** -0.5 / 8  # Neighbours differ little, and at the usual scale x_i would drown their shape.
+        nn.init.uniform_(self.first.weight[:, :inputs], -bound, bound)
 
     def forward(self, x: Tensor) -> Tensor:
         own, difference = self.first.weight.chunk(2, dim=1)

@@ -17,8 +17,8 @@ from hub.web.server import PLOTLY_FILE
 from hub.web.widgets import chart_text
 from loaders.scan import Scan
 
-MOST_POINTS = 100_000
-BRIGHTNESS = (1.0, 0.9, 0.8, 0.7, 0.6)
+MOST_POINTS = 50_000
+BRIGHTNESS = (1.0, 0.83, 0.66)
 LIGHT = np.array([0.2, -0.6, 0.77])
 
 _component = st.components.v2.component(

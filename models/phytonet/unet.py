@@ -28,7 +28,7 @@ class GraphBlock(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.message = Linear(width, width)
-        self.edge_weight = nn.Parameter(torch.randn(width, EDGE_CHANNELS) * 0.3)
+        self.edge_weight = nn.Parameter(torch.empty(width, EDGE_CHANNELS).uniform_(-0.5, 0.5))
         self.update = nn.Sequential(Dense(2 * width, hidden), Linear(hidden, width))
 
     def forward(self, x: Tensor, graph: Graph) -> Tensor:

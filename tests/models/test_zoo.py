@@ -117,3 +117,8 @@ def test_the_plain_operations_that_a_gpu_runs_give_the_same_labels(name, monkeyp
     compiled = model.predict(scan)
     monkeypatch.setattr("torch.Tensor.is_cpu", False)
     assert (model.predict(scan).labels == compiled.labels).mean() > 0.99
+
+
+def test_loading_spares_torchs_compiler_which_takes_over_a_second_to_import():
+    script = f"import sys, models; [*map(models.load, {NETWORKS})]; sys.exit('torch._dynamo' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
