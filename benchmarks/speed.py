@@ -47,14 +47,14 @@ class Row(NamedTuple):
 
 
 def api(name: str, folder: Path) -> Row:
-    """The best of up to five runs, after one on a few points that loads the compiled code."""
+    """The best of up to three runs, after one on a few points that loads the compiled code."""
     scan = read_scan(folder / "scans" / "a.ply")
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
         FEATURES[name](scan.select(np.arange(0, len(scan), len(scan) // 2000)), Path(small)).job()
         job, peer, peer_seconds = FEATURES[name](scan, Path(large))
         with watching() as usage:
             job()
-        usage.seconds = min(usage.seconds, best_seconds(job, 4)) if usage.seconds < 2 else usage.seconds
+        usage.seconds = min(usage.seconds, best_seconds(job, 2)) if usage.seconds < 5 else usage.seconds
         return Row(f"api {name}", usage, f"{peer_seconds() / usage.seconds:.3g}x {peer}" if peer_seconds else "")
 
 
