@@ -96,16 +96,15 @@ class Network(Segmenter, nn.Module):
         """Take over an earlier network's weights. Each new class starts as the earlier one that is most like it."""
         old, new = earlier.info.config, self.info.config
         tensors, own = earlier.state_dict(), self.state_dict()
+        if new.features != old.features:
+            tensors |= self.widened(tensors, channel_count(new.features) - channel_count(old.features))
+        if _shapes(tensors) != _shapes(own):
+            raise PhytosegError("These settings or features change the network's shape. Train it without --weights.")
         for index, (name, organs) in enumerate(new.classes.items()):
             alike = [name] if name in old.classes else [was for was in old.classes if {*organs} & {*old.classes[was]}]
             for key in ("classify.weight", "classify.bias") if alike else ():
                 own[key][index] = tensors[key][list(old.classes).index(alike[0])]
-        tensors |= {key: own[key] for key in ("classify.weight", "classify.bias")}
-        if new.features != old.features:
-            tensors |= self.widened(tensors, channel_count(new.features) - channel_count(old.features))
-        if {key: value.shape for key, value in tensors.items()} != {key: value.shape for key, value in own.items()}:
-            raise PhytosegError("These settings or features change the network's shape. Train it without --weights.")
-        self.load_state_dict(tensors)
+        self.load_state_dict(tensors | {key: own[key] for key in ("classify.weight", "classify.bias")})
 
     def widened(self, tensors: dict[str, Tensor], channels: int) -> dict[str, Tensor]:
         """The tensors that must change to read `channels` more features. By default that is not possible."""
@@ -119,6 +118,11 @@ class Network(Segmenter, nn.Module):
         config = self.info.config.model_copy(update={"runs": [*self.info.config.runs, run]})
         write_text(folder / CONFIG_FILE, config.model_dump_json(indent=1) + "\n")
         write_tensors(folder / TENSOR_FILE, self.state_dict())
+
+
+def _shapes(tensors: dict[str, Tensor]) -> dict[str, torch.Size]:
+    """Apart from the number of classes."""
+    return {name: value.shape[name.startswith("classify.") :] for name, value in tensors.items()}
 
 
 def validated(schema: type[BaseModel], values: dict[str, Any]) -> Any:

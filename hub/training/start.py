@@ -41,7 +41,6 @@ def train(
             raise PhytosegError(f"{dataset.name} has no training plants. Add scans to it, or change its split.")
     with join_team(device) as team, _locked(folder) if team.rank == 0 else nullcontext():
         torch.manual_seed(plan.seed)
-        torch.set_flush_denormal(True)  # Tiny gradients would otherwise slow a CPU down many times.
         network, recipe = build_network(plan, datasets, team.device)
         feed = Feed(network, recipe, datasets, assignments(plan.shares))
         optimiser = Optimiser(network, recipe, scale_gradients=half_precision(team.device) == torch.float16)
@@ -51,6 +50,7 @@ def train(
             state = restore_checkpoint(folder, state, network, optimiser)
         elif not force and any((folder / name).exists() for name in _RUN_FILES):
             raise PhytosegError(f"{folder} already holds weights. Use --resume to go on, or --force to replace them.")
+        torch.set_flush_denormal(True)  # Tiny gradients would otherwise slow a CPU down many times.
         try:
             Training(network, feed, optimiser, state, budget, team, folder).run(progress, report)
         finally:
