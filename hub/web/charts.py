@@ -47,6 +47,7 @@ def accuracy_and_speed(rows: Sequence[Row]) -> go.Figure:
     rows = rows[:MOST_DOTS]
     for number, hardware in enumerate(dict.fromkeys(row.run.hardware for row in rows)):
         here = [row for row in rows if row.run.hardware == hardware]
+        here.sort(key=lambda row: row.points_per_second or 0)  # Neighbours get their names on opposite sides.
         low, high = np.array([row.miou_interval or (row.miou, row.miou) for row in here]).T
         miou = np.array([row.miou for row in here])
         figure.add_scatter(
@@ -57,7 +58,7 @@ def accuracy_and_speed(rows: Sequence[Row]) -> go.Figure:
             name=chart_text(hardware),
             mode="markers+text" if len(rows) <= MOST_NAMED_DOTS else "markers",
             marker={"size": 11, "color": GREEN, "symbol": number % 20},
-            textposition="top center",
+            textposition=[("top center", "bottom center")[place % 2] for place in range(len(here))],
             cliponaxis=False,
             hovertemplate="%{text}<br>mIoU %{y:.1f}<br>%{x:.3s} points/s<extra></extra>",
         )
