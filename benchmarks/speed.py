@@ -98,6 +98,7 @@ def app(folder: Path) -> Iterator[Row]:
         yield Row("app change of view", Usage(float(np.median(seconds)), usage.megabytes))
         with watch() as usage:
             browser.download_scan(page, folder / "download.ply")
+        page.context.close()  # The server would wait for its open connections before it ends.
         yield Row("app download", usage)
 
 
