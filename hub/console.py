@@ -40,7 +40,7 @@ def run(command: typer.Typer) -> None:
     from hub.dialogue import TerminalUser
 
     current_user.set(TerminalUser())
-    gc.set_threshold(50_000)  # At the usual 700, collecting takes a quarter of the time of importing torch.
+    gc.set_threshold(50_000)  # At the usual 700, collections slow the import of torch.
     try:
         command()
     except (PhytosegError, OSError) as error:

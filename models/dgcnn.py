@@ -22,9 +22,8 @@ class DynamicEdgeConv(nn.Module):
         self.k = k
         self.first = nn.Linear(2 * inputs, width)
         self.edges = EdgeMax(width, width)
-        bound = (
-            2 * inputs
-        ) ** -0.5 / 8  # Neighbours differ little, and at the usual scale x_i would drown their shape.
+        # Neighbours differ little, and at the usual scale x_i would drown their shape.
+        bound = (2 * inputs) ** -0.5 / 8
         nn.init.uniform_(self.first.weight[:, :inputs], -bound, bound)
 
     def forward(self, x: Tensor) -> Tensor:
