@@ -20,8 +20,11 @@ pytestmark = pytest.mark.skipif(not browser.find_chromium(), reason="Chromium is
 expect.set_options(timeout=90_000)
 
 ROOT = Path(__file__).parents[3]
-CAMERAS = """() => Object.entries(document.querySelector('[data-drawn]')._fullLayout)
-    .filter(([name]) => name.startsWith('scene')).map(([, scene]) => Object.values(scene._scene.getCamera().eye))"""
+SCENES = """Object.entries(document.querySelector('[data-drawn]')._fullLayout)
+    .filter(([name]) => name.startsWith('scene')).map(([, scene]) => scene._scene)"""
+CAMERAS = f"() => {SCENES}.map((scene) => Object.values(scene.getCamera().eye))"
+# After each drawing, Plotly animates the turntable for half a second and drops mouse moves meanwhile.
+TAKES_THE_MOUSE = f"() => {SCENES}.every((scene) => scene.camera.view.lastT() < performance.now())"
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +108,7 @@ def test_upload_and_download(app, page, tmp_path):
     expect(page.get_by_text("1,500 points")).to_be_visible()
     browser.wait_for_drawing(page, after=1)
 
+    page.wait_for_function(TAKES_THE_MOUSE)
     start = page.evaluate(CAMERAS)[0]
     box = page.locator("[data-drawn]").bounding_box()
     page.mouse.move(box["x"] + 200, box["y"] + 200)
