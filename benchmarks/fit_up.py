@@ -16,9 +16,10 @@ from hub.traits.survey import Survey
 from hub.traits.up import DIRECTIONS, cues, parse_up
 from loaders import Scan
 from loaders.datasets import load_dataset
+from loaders.datasets.generated import FIRST_FRESH_SEED
 from loaders.generator import random_plant
 
-GENERATED_SEEDS = range(1_000_000, 1_000_250)
+GENERATED_SEEDS = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + 250)
 TOLERANCE = np.radians(5)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import kdss
+from loaders.datasets.generated import FIRST_FRESH_SEED
 from loaders.generator import random_plant
 from loaders.generator.cereal import HEADING_FROM
 from loaders.generator.scanner import visible
@@ -18,12 +19,11 @@ from loaders.scan import Scan
 from models.features import upright
 
 _FEWEST_POINTS = 1500
-_FIRST_FRESH_SEED = 1_000_000  # Far above the seeds of the generated dataset's own splits.
 
 
 def training_plant(rng: np.random.Generator, points: int) -> Scan:
     """A new generated plant, which no split holds. No real training scan is of a mature cereal, so more are."""
-    seed = _FIRST_FRESH_SEED + int(rng.integers(2**40))
+    seed = FIRST_FRESH_SEED + int(rng.integers(2**40))
     if rng.random() < 0.22:
         return random_plant(seed, max(points, 25_000), kind="cereal", age=rng.uniform(HEADING_FROM, 1)).scan
     return random_plant(seed, points).scan

@@ -88,6 +88,21 @@ def test_bad_options_are_refused(options):
         generate_plant(**options)
 
 
+def test_stored_plants_are_made_again_when_the_generator_changes(tmp_path, monkeypatch):
+    def stored_points():
+        return len(load_dataset("generated").split("test")[0])
+
+    source = tmp_path / "__init__.py"
+    source.write_text("before")
+    monkeypatch.setattr("loaders.generator.__file__", str(source))
+    monkeypatch.setattr("loaders.datasets.generated.SEEDS", {"test": range(1)})
+    before = stored_points()
+    monkeypatch.setattr("loaders.generator.random_plant", lambda seed, _: random_plant(seed, 99))
+    assert stored_points() == before != 99
+    source.write_text("after")
+    assert stored_points() == 99
+
+
 def test_the_dataset_needs_no_files_and_tests_every_organ():
     dataset = load_dataset("generated")
     assert dataset.card.generated
