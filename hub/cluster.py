@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from hub.console import messages
 from hub.workers import Answer, Item, ModelChoice, Task
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 5
 
-_warmed_up: set[int] = set()
+_warmed_up: WeakValueDictionary[int, Model] = WeakValueDictionary()  # By id, which a later model may get again.
 
 
 def map_on_cluster(
@@ -83,5 +84,5 @@ def _evaluate_part(model: Model, part: "Split") -> tuple[str, "ScanRun"]:
     scan = part[0]
     if id(model) not in _warmed_up:  # Keeps loading compiled code out of the model's speed.
         model.predict(scan.select(scan.finite().nonzero()[0][:WARM_UP_POINTS]))
-        _warmed_up.add(id(model))
+        _warmed_up[id(model)] = model
     return part.ids[0], run_scan(model, scan, part.class_organs)
