@@ -68,11 +68,17 @@ def test_fine_tuning_takes_new_classes_and_features_and_remembers_earlier_data(l
 
 def test_a_killed_run_resumes(lab, tmp_path):
     arguments = [*SMALL, "--dataset", "lab", "--out", str(tmp_path / "run"), "--steps", "300", "--batch-size", "1"]
+    curves, checkpoint = tmp_path / "run" / "curves.csv", tmp_path / "run" / "checkpoint.safetensors"
+
+    def holds_a_validation():
+        """On a slow machine, the first checkpoint comes before the first validation."""
+        return curves.exists() and checkpoint.exists() and checkpoint.stat().st_mtime_ns >= curves.stat().st_mtime_ns
+
     with subprocess.Popen([sys.executable, "-m", "hub.train", *arguments], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (tmp_path / "run" / "checkpoint.safetensors").exists():
+        while process.poll() is None and not holds_a_validation():
             time.sleep(0.01)
         process.kill()
-    before = (tmp_path / "run" / "curves.csv").read_text().splitlines()
+    before = curves.read_text().splitlines()
     assert len(before) < 4
 
     with pytest.raises(PhytosegError, match="--resume"):
@@ -80,7 +86,7 @@ def test_a_killed_run_resumes(lab, tmp_path):
     with pytest.raises(PhytosegError, match="other options"):
         train(*arguments, "--resume", "--seed", 1)
     train(*arguments, "--resume")
-    after = (tmp_path / "run" / "curves.csv").read_text().splitlines()
+    after = curves.read_text().splitlines()
     assert after[:2] == before[:2]
     assert [line.split(",")[0] for line in after[1:]] == ["100", "200", "300"]
 
