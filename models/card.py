@@ -65,6 +65,8 @@ def _limits(sources: list[TrainingData]) -> list[str]:
 
 def _runs(config: WeightsConfig) -> list[str]:
     parts = ["## Training"] if config.runs else []
+    if len(config.runs) > 1:
+        parts.append("Each run started from the weights of the one before.")
     for run in config.runs:
         best = "" if run.validation_miou is None else f" Validation mIoU {run.validation_miou:.1f}."
         facts = f"{run.steps:,} steps in {run.minutes:.0f} minutes on {run.hardware}.{best}"

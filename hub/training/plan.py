@@ -98,13 +98,14 @@ def build_network(plan: Plan, datasets: list[Dataset], device: str) -> tuple[Net
         shipped = plan.weights == "shipped" and not Path(plan.weights).is_dir()
         start = load(plan.model, None if shipped else plan.weights, device="cpu")
     earlier = start.info.config if start else WeightsConfig(model=plan.model, trained_on=[])
+    new_data = [data for data in map(_seen, datasets) if data not in (earlier.trained_on or ())]
     config = WeightsConfig.model_validate(
         {
             "model": plan.model,
             "classes": choose_classes(datasets),
             "features": list(dict.fromkeys([*earlier.features, *plan.features])),
             "settings": earlier.settings | changes,
-            "trained_on": None if earlier.trained_on is None else [*earlier.trained_on, *map(_seen, datasets)],
+            "trained_on": None if earlier.trained_on is None else [*earlier.trained_on, *new_data],
             "runs": earlier.runs,
         }
     )

@@ -65,6 +65,9 @@ def test_fine_tuning_takes_new_classes_and_features_and_remembers_earlier_data(l
     assert config.trained_on[:-1] == shipped_config("phytonet").trained_on
     assert (model.predict(scan).labels == models.load("phytonet").predict(scan).labels).mean() > 0.85
 
+    train("--dataset", "lab", "--out", tmp_path / "again", *options, "--weights", tmp_path / "run")
+    assert read_config(tmp_path / "again").trained_on == config.trained_on
+
 
 def test_a_killed_run_resumes(lab, tmp_path):
     arguments = [*SMALL, "--dataset", "lab", "--out", str(tmp_path / "run"), "--steps", "300", "--batch-size", "1"]
