@@ -22,10 +22,15 @@ class Voxels(NamedTuple):
     of_point: np.ndarray
 
 
-def voxelise(xyz: np.ndarray, size: float) -> Voxels:
-    """Group (N, 3) finite points, N > 0, into cubes of side `size`, in the order in which the cubes are first met."""
+def voxelise(xyz: np.ndarray, size: float, anchor: np.ndarray | None = None) -> Voxels:
+    """Group (N, 3) finite points, N > 0, into cubes of side `size`, in the order in which the cubes are first met.
+
+    One cube of the grid is centred on the (3,) `anchor`, by default near the middle of the points.
+    """
     xyz = as_points(xyz)
     origin = np.median(xyz[:: len(xyz) // 1024 + 1], axis=0) - size / 2
+    if anchor is not None:  # The origin stays among the points, so a far anchor costs no precision.
+        origin += (anchor - size / 2 - origin) % size
     of_point = np.empty(len(xyz), np.int32)
     sums = _sum_cells(xyz, origin, 1 / size, of_point)
     return Voxels(sums[:, :3] / sums[:, 3:] + origin, sums[:, 3].astype(np.int64), of_point)
@@ -47,6 +52,16 @@ def voxel_size_for(xyz: np.ndarray, count: float) -> float:
             break
         size, previous = size * np.sqrt(occupied / count), occupied  # Scans are surfaces.
     return float(size)
+
+
+@njit(cache=True, nogil=True)
+def bounds(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (3,) lowest and highest coordinates of (N, 3) points. numpy is slow along the long axis."""
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+    for point in range(len(xyz)):
+        for axis in range(3):
+            low[axis], high[axis] = min(low[axis], xyz[point, axis]), max(high[axis], xyz[point, axis])
+    return low, high
 
 
 @njit(cache=True, inline="always")

@@ -10,12 +10,12 @@ import kdss
 from kdss.tree import morton_order
 from loaders.progress import Progress, no_progress
 from models.phytonet.leaves import Links, group_leaves
-from models.phytonet.thinning import spread, thin
+from models.phytonet.thinning import spread, steady_grid, thin
 
 if TYPE_CHECKING:
     from models.phytonet.model import Phytonet
 
-_FIRST_NODES = 4000
+_FIRST_NODES = 6000
 _MOST_REFINEMENTS = 5
 _NODE_BUDGET = 60_000
 _POINTS_PER_NODE = 25
@@ -41,9 +41,9 @@ def label_points(
     network: "Phytonet", xyz: np.ndarray, features: np.ndarray, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N,) labels, confidence and leaves of (N, 3) finite points with (N, channels) features."""
-    size = kdss.voxel_size_for(xyz, _FIRST_NODES)
+    size, anchor = steady_grid(xyz, _FIRST_NODES)
     for _ in range(1 + _MOST_REFINEMENTS):
-        nodes = thin(xyz, size)
+        nodes = thin(xyz, size, anchor)
         seen = features[nodes.rows()] if features.size else features[: len(nodes.xyz)]
         view = _look(network, nodes.xyz, seen, progress if len(nodes.xyz) > _NODE_BUDGET else no_progress)
         finer = min(_refinement(network, view, max(_NODE_BUDGET, len(xyz) / _POINTS_PER_NODE)), _LONGEST_STEP)

@@ -11,6 +11,8 @@ from kdss.tree import morton_order
 
 _NEAR = 8
 _WORTH_THINNING = 1.8
+_SIZE_STEP = 1.04
+_SKEW_AXIS = np.sqrt([2, 3, 5])  # No two points of a grid are level along it.
 
 
 class Nodes(NamedTuple):
@@ -37,11 +39,22 @@ class Nodes(NamedTuple):
         return rows[self.voxels]
 
 
-def thin(xyz: np.ndarray, size: float) -> Nodes:
+def steady_grid(xyz: np.ndarray, nodes: int) -> tuple[float, np.ndarray]:
+    """The side and (3,) anchor of a grid that thins (N, 3) points to about `nodes`.
+
+    The side is estimated from a sample of rows. Rounding it to a step of the bounding box, and anchoring the grid
+    there, nearly always gives the same grid when rows are shuffled or repeated.
+    """
+    size, (low, high) = kdss.voxel_size_for(xyz, nodes), kdss.bounds(xyz)
+    extent = float((high - low).max()) or size
+    return extent * _SIZE_STEP ** round(np.log(size / extent) / np.log(_SIZE_STEP)), low
+
+
+def thin(xyz: np.ndarray, size: float, anchor: np.ndarray | None = None) -> Nodes:
     """The means of (N, 3) points in voxels of side `size`, without strays. A sparser scan keeps its own points."""
-    voxels, complete = kdss.voxelise(xyz, size), False
+    voxels, complete = kdss.voxelise(xyz, size, anchor), False
     if len(voxels.counts) > len(xyz) / 16:
-        finest = kdss.voxelise(xyz, size / 64)  # Only merges points that are there twice.
+        finest = kdss.voxelise(xyz, size / 64, anchor)  # Only merges points that are there twice.
         if complete := len(finest.counts) < _WORTH_THINNING * len(voxels.counts):
             voxels = finest
     centroids, counts = voxels.centroids, voxels.counts
@@ -51,6 +64,7 @@ def thin(xyz: np.ndarray, size: float) -> Nodes:
     is_stray = reach > 3 * np.quantile(reach, 0.97, weights=counts, method="inverted_cdf")
     is_haze = counts < 0.12 * counts[near].mean(axis=1)
     kept = np.flatnonzero(~(is_stray | is_haze))
+    kept = kept[np.argsort(centroids[kept] @ _SKEW_AXIS)]  # Morton order samples rows, and breaks ties by them.
     kept = kept[morton_order(centroids[kept])] if len(kept) else np.arange(len(counts))
 
     node_of = np.full(len(counts), -1, np.int32)

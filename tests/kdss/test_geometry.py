@@ -47,6 +47,19 @@ def test_voxels_are_the_means_of_points_in_one_cube(xyz, size):
     np.testing.assert_allclose(voxels.centroids.T, means, atol=1e-6)
 
 
+@pytest.mark.parametrize("anchor", [(0, 0, 0), (-3000.03, 0.52, 7.77)])
+def test_an_anchored_grid_has_a_cube_centred_on_the_anchor(anchor):
+    xyz = np.random.default_rng(0).random((3000, 3))
+    cubes = np.unique(np.rint((xyz - anchor) / 0.1), axis=0, return_inverse=True)[1]
+    found = kdss.voxelise(xyz, 0.1, np.array(anchor)).of_point
+    assert len(set(zip(cubes, found, strict=True))) == cubes.max() + 1 == found.max() + 1
+
+
+@given(clouds())
+def test_bounds_are_numpys(xyz):
+    np.testing.assert_array_equal(kdss.bounds(xyz), [xyz.min(axis=0), xyz.max(axis=0)])
+
+
 def test_the_voxel_size_for_a_count_ignores_strays():
     rng = np.random.default_rng(0)
     square = rng.random((50_000, 3)) * [1, 1, 0]

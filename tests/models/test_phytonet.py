@@ -94,6 +94,14 @@ def test_real_scans_score_the_same_when_disturbed(real, name, change):
     assert robustness.miou(load(), dataset, scans, change) > undisturbed - 1
 
 
+@pytest.mark.parametrize("copies", [1, 2])
+def test_shuffled_and_repeated_rows_get_the_same_answers(copies):
+    xyz = generate_plant("broadleaf", seed=2, points=120_000, pot=True).scan.xyz
+    rows = np.random.default_rng(0).permutation(copies * len(xyz)) % len(xyz)
+    first, second = load().predict(Scan(xyz)), load().predict(Scan(xyz[rows]))
+    assert np.isclose(first.confidence[rows], second.confidence, atol=1e-3).mean() > 0.999
+
+
 @pytest.mark.parametrize("name", ["conn", "soybean", "pottedmaize", "fieldmaize"])
 def test_real_plants_in_trays_score_as_alone(real, name):
     dataset, scans, alone = real(name)
