@@ -77,12 +77,12 @@ def evaluation_runner(address: str, choice: ModelChoice) -> Callable[..., list["
 
 
 def _evaluate_part(model: Model, part: "Split") -> tuple[str, "ScanRun"]:
-    from hub.evaluation import WARM_UP_POINTS, run_scan
+    from hub.evaluation import run_scan, warm_up
 
     if not part.folder.is_dir():
         raise PhytosegError(f"A worker cannot see {part.folder}. Set PHYTOSEG_HOME to a folder that all nodes share.")
     scan = part[0]
-    if id(model) not in _warmed_up:  # Keeps loading compiled code out of the model's speed.
-        model.predict(scan.select(scan.finite().nonzero()[0][:WARM_UP_POINTS]))
+    if id(model) not in _warmed_up:
+        warm_up(model, scan, part.class_organs)
         _warmed_up[id(model)] = model
     return part.ids[0], run_scan(model, scan, part.class_organs)

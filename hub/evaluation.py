@@ -55,6 +55,11 @@ def run_scan(model: models.Model, scan: Scan, class_organs: ClassOrgans, progres
     return ScanRun(score_prediction(scan, prediction, class_organs), seconds, describe_hardware(model.info.device))
 
 
+def warm_up(model: models.Model, scan: Scan, class_organs: ClassOrgans) -> None:
+    """Run on a few points, which keeps loading compiled code out of the model's speed."""
+    run_scan(model, scan.select(np.flatnonzero(scan.finite())[:WARM_UP_POINTS]), class_organs)
+
+
 def run_here(model: models.Model, scans: Split, progress: Progress) -> Iterable[ScanRun]:
     """The `Runner` for this process: one scan in memory at a time, with progress in points."""
     before, total = 0, sum(scans.points)
@@ -63,8 +68,8 @@ def run_here(model: models.Model, scans: Split, progress: Progress) -> Iterable[
         def scan_progress(done: int, steps: int, before: int = before, points: int = len(scan)) -> None:
             progress(before + points * done // max(steps, 1), total)
 
-        if before == 0:  # Keeps loading compiled code out of the model's speed.
-            run_scan(model, scan.select(np.flatnonzero(scan.finite())[:WARM_UP_POINTS]), scans.class_organs)
+        if before == 0:
+            warm_up(model, scan, scans.class_organs)
         yield run_scan(model, scan, scans.class_organs, scan_progress)
         before += len(scan)
         progress(before, total)

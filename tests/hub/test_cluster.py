@@ -6,13 +6,16 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
+import models
 from benchmarks.local_cluster import local_cluster
 from hub import cluster
+from hub.cluster import _evaluate_part
 from hub.eval import command as evaluate
 from hub.segmenting.job import Options
 from hub.segmenting.run import prepare
 from hub.workers import ModelChoice
 from loaders import PhytosegError
+from tests.support.results import load_beans
 from tests.support.segmenting import contents, segment, write_plants
 from tests.support.standins import write_conn
 
@@ -68,3 +71,11 @@ def test_no_scheduler_is_a_clear_error(tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(PhytosegError, match="No Dask scheduler answers"):
             segment(write_plants(tmp_path / "in", "a.ply"), "-o", tmp_path / "out", "--cluster", address)
+
+
+def test_a_worker_never_shows_the_model_the_answers(monkeypatch):
+    model, seen = models.load("majority"), []
+    predict = model.predict
+    monkeypatch.setattr(model, "predict", lambda scan, *rest: seen.append(scan.labels) or predict(scan, *rest))
+    _evaluate_part(model, load_beans().split("test")[:1])
+    assert [labels is None for labels in seen] == [True, True]
